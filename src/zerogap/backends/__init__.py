@@ -1,0 +1,1 @@
+"""The heavy arithmetic on kernel matrices, behind one interface."""

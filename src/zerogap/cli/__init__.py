@@ -1,0 +1,47 @@
+"""The `zerogap` command. Each subcommand is a module with `run(argv) -> exit status`, loaded on demand."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from zerogap import __version__
+
+COMMANDS = {
+    "train": "fit a model to a data file",
+    "predict": "apply a model to a data file",
+    "verify": "recompute a model's certificate from the data",
+    "dual": "derive the dual of a linear or quadratic program",
+    "solve": "solve a linear or quadratic program and certify the answer",
+    "warmup": "compile ahead of time, as in a container build",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="zerogap",
+        description="Support vector machines and LP/QP duals, every answer with its proof.",
+        epilog="commands:\n" + "\n".join(f"  {name:<13}{text}" for name, text in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"zerogap {__version__}")
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND")
+    parser.add_argument("arguments", nargs="*", metavar="...", help="see zerogap COMMAND --help")
+    words = list(sys.argv[1:] if argv is None else argv)
+    command = parser.parse_args(words[:1]).command
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+            return int(import_module(f"zerogap.cli.{command.replace('-', '_')}").run(words[1:]))
+    except BrokenPipeError:
+        # The reader left, as `head` does; Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        print(f"zerogap {command}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(f"zerogap {command}: interrupted", file=sys.stderr)
+        return 130

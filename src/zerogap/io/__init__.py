@@ -1,0 +1,1 @@
+"""Files in and out: tables, LIBSVM data and models, and zerogap models."""

@@ -1,0 +1,1 @@
+"""Plain records as terminal text, LaTeX, plots and HTML."""

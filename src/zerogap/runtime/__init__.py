@@ -1,0 +1,1 @@
+"""Compilation, threads and limits: what every heavy computation runs on."""

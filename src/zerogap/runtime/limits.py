@@ -1,0 +1,58 @@
+"""What ends a fit early, and how it shows its progress."""
+
+import math
+import sys
+import time
+from types import TracebackType
+from typing import Any, Self
+
+
+class Limits:
+    """The time limit, iteration cap and progress bar of one fit, shared by its threads.
+
+    Use it as a context manager: leaving it, as Ctrl-C does, stops every solver that polls `expired`.
+    """
+
+    def __init__(self, time_limit: float | None = None, max_iter: int = -1, verbose: bool = False) -> None:
+        self.max_iter = sys.maxsize if max_iter < 0 else max_iter
+        self.history: list[tuple[int, float, float, float]] = []
+        """Each report, as (problem, seconds since the start, primal, dual)."""
+        self.abandoned = False
+        self.verbose = verbose
+        self._start = time.monotonic()
+        self._deadline = math.inf if time_limit is None else self._start + time_limit
+        self._shares: dict[int, float] = {}
+        self._bar: Any = None
+
+    def __enter__(self) -> Self:
+        if self.verbose:
+            from tqdm import tqdm
+
+            self._bar = tqdm(total=1.0, bar_format="{percentage:3.0f}%|{bar}| {elapsed} {desc}")
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.abandoned = True
+        if self._bar is not None:
+            self._bar.close()
+
+    def expired(self) -> bool:
+        return self.abandoned or time.monotonic() >= self._deadline
+
+    def expect(self, problems: int) -> None:
+        """Say how many problems will report, so that the bar spans them all."""
+        if self._bar is not None:
+            self._bar.total = float(problems)
+
+    def report(self, problem: int, primal: float, dual: float, tol: float) -> None:
+        """Note a solver's current bounds. The bar measures the gap's way to `tol` on a log scale."""
+        self.history.append((problem, time.monotonic() - self._start, primal, dual))
+        if self._bar is None:
+            return
+        gap = abs(primal - dual) / max(abs(primal), abs(dual), sys.float_info.min)
+        share = 1.0 if gap <= tol else max(0.0, math.log(gap) / math.log(min(max(tol, 1e-16), 0.5)))
+        self._shares[problem] = max(share, self._shares.get(problem, 0.0))
+        self._bar.set_description_str(f"relative gap {gap:.1e}, asked {tol:.0e}", refresh=False)
+        self._bar.update(min(sum(list(self._shares.values())), self._bar.total) - self._bar.n)

@@ -1,0 +1,146 @@
+"""A plain thread pool for GIL-free kernels, safe under nesting, several callers and fork.
+
+Callers split work by the data's shape, never by the thread count, so results do not depend on `n_jobs`.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+import joblib
+import scipy.linalg  # noqa: F401  (SciPy's BLAS must be loaded before it can be limited)
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_count_cores = cache(joblib.cpu_count)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Resolve `n_jobs`. None and -1 mean the cores this process may use, -2 one fewer, and so on."""
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    cores = int(_count_cores())
+    # joblib and Dask tell each worker process its share of the cores through this variable.
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    if share.isdigit() and int(share) > 0:
+        cores = min(cores, int(share))
+    return max(1, cores + 1 + (n_jobs or -1))
+
+
+class _Job:
+    """One `map` call. Any number of threads take items from it until none is left."""
+
+    def __init__(self, function: Callable[[Any], Any], items: Sequence[Any]) -> None:
+        self.function: Callable[[Any], Any] | None = function
+        self.pending = list(enumerate(items))[::-1]
+        self.results: list[Any] = [None] * len(items)
+        self.errors: dict[int, BaseException] = {}
+        self.busy: list[threading.Lock] = []
+
+    def drain(self) -> None:
+        while True:
+            try:
+                index, item = self.pending.pop()
+            except IndexError:
+                return
+            try:
+                assert self.function is not None
+                self.results[index] = self.function(item)
+            except Exception as error:
+                self.errors[index] = error
+                self.pending.clear()
+
+    def assist(self) -> None:
+        with (lock := threading.Lock()):
+            self.busy.append(lock)
+            self.drain()
+
+    def finish(self) -> list[Any]:
+        for lock in self.busy:
+            lock.acquire()
+        # An invitation may linger in the queue; it must not keep the caller's arrays alive.
+        results, self.results, self.function = self.results, [], None
+        if self.errors:
+            raise self.errors[min(self.errors)]
+        return results
+
+
+@cache
+def _invitations(assistants: int) -> SimpleQueue[_Job]:
+    queue: SimpleQueue[_Job] = SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            queue.get().assist()
+
+    for _ in range(assistants):
+        threading.Thread(target=serve, name="zerogap", daemon=True).start()
+    return queue
+
+
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    """Apply `function` to each item on up to `threads` threads, the caller's included.
+
+    Calls may nest: an inner call gets the threads that the outer one leaves idle. Keep each item short, or
+    have it poll a `Limits`, because Ctrl-C drops the items not yet started but cannot stop a running one.
+    """
+    if threads == 1 or len(items) <= 1:
+        return [function(item) for item in items]
+    job = _Job(function, items)
+    queue = _invitations(threads - 1)
+    try:
+        for _ in range(min(threads, len(items)) - 1):
+            queue.put(job)
+        job.drain()
+    finally:
+        job.pending.clear()
+    return job.finish()
+
+
+class _BlasLimit:
+    """BLAS's thread count is process-wide, so overlapping fits share one limit."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.limiter: Any = None
+
+
+_blas = _BlasLimit()
+
+
+@cache
+def _blas_libraries() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread: its pools would fight ours, and its sums would depend on their size."""
+    with _blas.lock:
+        if _blas.holders == 0:
+            _blas.limiter = _blas_libraries().limit(limits=1)
+        _blas.holders += 1
+    try:
+        yield
+    finally:
+        with _blas.lock:
+            _blas.holders -= 1
+            if _blas.holders == 0:
+                _blas.limiter.restore_original_limits()
+
+
+def _forget_parent_threads() -> None:
+    _invitations.cache_clear()
+    _count_cores.cache_clear()
+    _blas.lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_parent_threads)

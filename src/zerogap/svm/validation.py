@@ -1,0 +1,147 @@
+"""Users' parameters, features, labels and weights, checked and put in the one form the solvers take."""
+
+import math
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
+
+from zerogap.arrays import Array, Matrix
+
+Rule = tuple[Callable[[Any], bool], str]
+"""A test of a parameter's value, and the words for what passes it."""
+
+
+def number(low: float = -math.inf, high: float = math.inf, *, brackets: str = "()") -> Rule:
+    def test(value: Any) -> bool:
+        if not isinstance(value, float | int | Real):
+            return False
+        real: Any = value
+        return bool(
+            low < real < high or (real == low and brackets[0] == "[") or (real == high and brackets[1] == "]")
+        )
+
+    return test, f"a float in the range {brackets[0]}{low}, {high}{brackets[1]}"
+
+
+def integer(low: int) -> Rule:
+    return lambda value: isinstance(value, int | Integral) and int(value) >= low, f"an int of at least {low}"
+
+
+def one_of(*options: str) -> Rule:
+    return lambda value: isinstance(value, str) and value in options, f"a str among {set(options)}"
+
+
+def either(*rules: Rule) -> Rule:
+    return lambda value: any(test(value) for test, _ in rules), " or ".join(words for _, words in rules)
+
+
+BOOLEAN: Rule = (lambda value: isinstance(value, bool | np.bool_), "a bool")
+NONE: Rule = (lambda value: value is None, "None")
+
+COMMON_RULES: dict[str, Rule] = {
+    "tol": number(0),
+    "verbose": either(BOOLEAN, integer(0)),
+    "warm_start": BOOLEAN,
+    "time_limit": either(NONE, number(0, brackets="[]")),
+    "n_jobs": either(NONE, (lambda value: isinstance(value, Integral) and int(value) != 0, "a non-zero int")),
+    "class_weight": either(NONE, one_of("balanced"), (lambda value: isinstance(value, Mapping), "a dict")),
+    "random_state": either(
+        NONE, integer(0), (lambda value: isinstance(value, np.random.RandomState), "a RandomState")
+    ),
+}
+
+
+def check_parameters(estimator: Any, rules: Mapping[str, Rule]) -> None:
+    """Apply each rule whose parameter the estimator has."""
+    parameters = vars(estimator)
+    for name, (test, words) in rules.items():
+        if name in parameters and not test(parameters[name]):
+            raise ValueError(
+                f"The {name!r} parameter of {type(estimator).__name__} must be {words}. "
+                f"Got {parameters[name]!r} instead."
+            )
+
+
+def check_features(estimator: Any, X: Any, *, reset: bool) -> Matrix:
+    """Finite features as a C-ordered float64 array or a canonical float64 CSR matrix.
+
+    With `reset` the estimator records their count and names; without, they must match that record.
+    """
+    if _is_clean(X) and not hasattr(estimator, "feature_names_in_"):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if X.shape[1] == getattr(estimator, "n_features_in_", None):
+            return X
+    X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64, order="C")
+    if sp.issparse(X) and not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def _is_clean(X: Any) -> bool:
+    """scikit-learn's checks cost more than a small fit or prediction, so clean arrays skip them."""
+    if type(X) is not np.ndarray or X.dtype != np.float64 or X.ndim != 2 or not X.flags.c_contiguous:
+        return False
+    with np.errstate(over="ignore", invalid="ignore"):
+        return X.size > 0 and math.isfinite(X.sum())
+
+
+def check_targets(estimator: Any, y: Any, rows: int, *, numeric: bool) -> Array:
+    """One finite target per row; float64 if `numeric`."""
+    if y is None:
+        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubU"):
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+    if len(y) != rows:
+        raise ValueError(f"X and y have inconsistent numbers of samples: X has {rows} rows, y has {len(y)}.")
+    return np.asarray(check_array(y, ensure_2d=False, dtype=np.float64, input_name="y") if numeric else y)
+
+
+def encode_labels(y: Array) -> tuple[Array, Array]:
+    """The sorted classes, and each row's place among them."""
+    if y.dtype.kind not in "iubU":
+        check_classification_targets(y)
+    classes = np.unique(y)
+    if len(classes) < 2:
+        raise ValueError(
+            f"The number of classes has to be greater than one; got 1 class: every label is {classes[0]}."
+        )
+    return classes, classes.searchsorted(y)
+
+
+def check_weights(sample_weight: Any, rows: int) -> Array:
+    """One weight per row. A negative weight counts as zero, which leaves its row out."""
+    if sample_weight is None:
+        return np.ones(rows)
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(rows, sample_weight)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(rows,)}: one weight per row.")
+    if not (weights > 0).any():
+        raise ValueError("Invalid input - all samples have zero or negative weights.")
+    return np.asarray(np.maximum(weights, 0.0))
+
+
+def class_weights(class_weight: Any, classes: Array, labels: Array, weights: Array) -> Array:
+    """The factor on C for each class. "balanced" counts rows by weight, as repeating them would."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str):
+        totals = np.bincount(labels, weights, minlength=len(classes))
+        present = totals > 0
+        return np.asarray(np.where(present, totals.sum() / present.sum() / np.where(present, totals, 1), 1.0))
+    names = classes.tolist()
+    # A fold may lack a class, so a spare key is an error only while some class goes unweighted.
+    if (spare := [key for key in class_weight if key not in names]) and set(names) - set(class_weight):
+        raise ValueError(f"class_weight names {spare}, which are not among the classes {names}.")
+    factors = np.array([class_weight.get(name, 1.0) for name in names], dtype=np.float64)
+    if not (np.isfinite(factors) & (factors >= 0)).all():
+        raise ValueError(f"class_weight must be finite and non-negative. Got {class_weight!r} instead.")
+    return factors
