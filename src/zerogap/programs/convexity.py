@@ -1,0 +1,96 @@
+"""Is ½ xᵀQx convex? If not, a direction d with dᵀQd < 0 proves it.
+
+Q is scaled to a unit diagonal, so that the answer does not depend on the variables' units. It is then
+positive semidefinite, to rounding, when Q + shift·I = LDLᵀ has positive pivots. A negative pivot k gives the
+direction L⁻ᵀeₖ.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+from scipy.sparse.linalg import splu, spsolve_triangular
+
+from zerogap.arrays import Array, Matrix
+from zerogap.errors import InputError
+
+ROUNDING = 1e-9
+"""Curvature this far below zero, relative to the size of the scaled Q, is put down to rounded entries."""
+
+
+class NonConvexError(InputError):
+    """The objective curves the wrong way along `direction`, so a KKT point need not be an optimum."""
+
+    def __init__(self, message: str, direction: Array) -> None:
+        super().__init__(message)
+        self.direction = direction
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.direction)
+
+
+def require_convex(Q: Matrix, maximize: bool, names: Sequence[str]) -> None:
+    direction = negative_curvature(-Q if maximize else Q) if Q.nnz else None
+    if direction is None:
+        return
+    direction /= direction[np.argmax(np.abs(direction))]
+    largest = np.sort(np.argsort(-np.abs(direction), kind="stable")[: min(6, np.count_nonzero(direction))])
+    entries = ", ".join(f"{names[j]} = {direction[j]:.4g}" for j in largest)
+    more = ", …" if np.count_nonzero(direction) > len(largest) else ""
+    need = "maximising needs a concave objective" if maximize else "minimising needs a convex objective"
+    raise NonConvexError(
+        f"the program is not convex: {need}, but its curvature dᵀQd is "
+        f"{direction @ (Q @ direction):.4g} along the direction ({entries}{more})",
+        direction,
+    )
+
+
+def negative_curvature(Q: Matrix) -> Array | None:
+    """A direction with dᵀQd < 0, or None if the symmetric Q is positive semidefinite to rounding."""
+    diagonal = Q.diagonal()
+    direction = np.zeros(len(diagonal))
+    if diagonal.min() < 0:
+        direction[np.argmin(diagonal)] = 1.0
+        return direction
+    used = np.diff(Q.indptr) > 0
+    flat = np.flatnonzero(used & (diagonal == 0))
+    if len(flat):
+        i = flat[0]
+        j, entry = Q.indices[Q.indptr[i]], Q.data[Q.indptr[i]]
+        direction[i], direction[j] = -(diagonal[j] / entry or np.sign(entry)), 1.0
+        return direction
+    kept = np.flatnonzero(used)
+    scale = sp.diags_array(diagonal[kept] ** -0.5)
+    scaled = scale @ Q[kept][:, kept] @ scale
+    norm = abs(scaled).sum(axis=1).max()
+    if norm <= 2 + ROUNDING:  # diagonally dominant
+        return None
+    shifted = scaled + sp.diags_array(np.full(len(kept), ROUNDING * norm))
+    found = _dense_direction(shifted) if shifted.nnz > 0.02 * len(kept) ** 2 else _sparse_direction(shifted)
+    if found is None:
+        return None
+    direction[kept] = scale @ found
+    return direction
+
+
+def _dense_direction(matrix: Matrix) -> Array | None:
+    dense = matrix.toarray()
+    failed_at = scipy.linalg.lapack.dpotrf(dense)[1]
+    if failed_at == 0:
+        return None
+    direction = np.zeros(len(dense))
+    direction[:failed_at] = scipy.linalg.eigh(dense[:failed_at, :failed_at], subset_by_index=[0, 0])[1][:, 0]
+    return direction
+
+
+def _sparse_direction(matrix: Matrix) -> Array | None:
+    # With diagonal pivots, SuperLU's U is DLᵀ.
+    factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
+    negative = np.flatnonzero(factors.U.diagonal() <= 0)
+    if not len(negative):
+        return None
+    unit = np.zeros(matrix.shape[0])
+    unit[negative[0]] = 1.0
+    return np.asarray(spsolve_triangular(factors.L.T.tocsr(), unit, lower=False)[factors.perm_c])
