@@ -8,8 +8,8 @@ Equal bounds make an equality row or a fixed variable, and an infinite bound is 
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,6 +17,7 @@ import scipy.sparse as sp
 from zerogap.arrays import Array, Matrix
 from zerogap.errors import InputError
 from zerogap.programs.convexity import require_convex
+from zerogap.runtime.files import PathLike
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -76,6 +77,49 @@ class Program:
         )
         require_convex(Q, self.maximize, self.variable_names)
 
+    # These four import on use, because the modules behind them build on this one.
+
+    @staticmethod
+    def read(path: PathLike, *, relax: bool = False) -> "Program":
+        """Read an MPS, QPS or LP file, gzipped or not. `relax=True` treats integer variables as continuous."""
+        from zerogap.programs.files import read_program
+
+        return read_program(path, relax)
+
+    def write(self, path: PathLike) -> None:
+        """Write a .lp, .mps or .qps file, gzipped if the name ends in .gz."""
+        from zerogap.programs.files import write_program
+
+        write_program(self, path)
+
+    @staticmethod
+    def from_linprog(
+        c: Any, A_ub: Any = None, b_ub: Any = None, A_eq: Any = None, b_eq: Any = None, bounds: Any = (0, None)
+    ) -> "Program":
+        """Take the arguments of `scipy.optimize.linprog`. The rows are ub1, ub2, …, then eq1, eq2, …."""
+        from zerogap.programs.modelling import from_linprog
+
+        return from_linprog(c, A_ub, b_ub, A_eq, b_eq, bounds)
+
+    @staticmethod
+    def from_model(model: Any, *, relax: bool = False) -> "Program":
+        """Convert a PuLP, Pyomo or CVXPY model. `relax=True` treats integer variables as continuous."""
+        from zerogap.programs.modelling import from_model
+
+        return from_model(model, relax)
+
+    @classmethod
+    def _assemble(cls, **values: Any) -> Self:
+        """Wrap fields that are already valid and in their stored form, without checking them again."""
+        program = object.__new__(cls)
+        vars(program).update(values)
+        return program
+
+    def _with(self, **changes: Any) -> "Program":
+        """The same program with some fields replaced by valid ones."""
+        kept = {entry.name: getattr(self, entry.name) for entry in fields(Program)}
+        return Program._assemble(**kept | changes)
+
     @property
     def n_variables(self) -> int:
         return len(self.c)
@@ -103,6 +147,16 @@ class Program:
             f"<Program: {'maximise' if self.maximize else 'minimise'} {'an LP' if self.is_linear else 'a QP'}, "
             f"{self.n_variables} variables, {self.n_rows} rows, {self.A.nnz} non-zeros, "
             f"constant {self.offset:.12g}>"
+        )
+
+
+def require_continuous(integers: Sequence[str], relax: bool) -> None:
+    """Refuse a model with these integer variables, unless its relaxation was asked for."""
+    if integers and not relax:
+        shown = ", ".join(integers[:3]) + (f" and {len(integers) - 3} more" if len(integers) > 3 else "")
+        raise InputError(
+            f"the model has integer variables ({shown}), and duality gives it no proof of optimality. "
+            "For its continuous relaxation, pass relax=True, or --relax to the command"
         )
 
 
