@@ -1,0 +1,1 @@
+"""Solvers that work on the features themselves, and never form a kernel matrix."""

@@ -1,0 +1,141 @@
+"""The finish: from a feasible β with nearly the right bounds active, to the optimum at machine precision.
+
+With F the free variables and G their rows, centred within each group, the Newton step solves
+GGᵀΔβ = residual. A pivoted QR of G does that without squaring its condition. A residual outside G's range
+is a direction without curvature, and is followed to a bound. A step that meets a bound fixes that variable;
+a full step frees the variables that then violate KKT. The dual objective never falls.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg.lapack import dgeqp3, dorgqr
+
+from zerogap.arrays import EPSILON, Array
+from zerogap.runtime.limits import Limits
+from zerogap.solvers.linear.normal import factorise
+from zerogap.solvers.linear.problem import LinearProblem, Solution
+
+MOST_ROUNDS = 200
+
+
+def finish(problem: LinearProblem, start: Solution, good_enough: float, limits: Limits) -> Solution:
+    """Polish `start`. If that drags on, stop at a relative violation of `good_enough`."""
+    lower, upper = problem.lower, problem.upper
+    beta, best = start.beta.copy(), start.w
+    free = (beta > lower) & (beta < upper)
+    released = np.empty(0, np.intp)
+    for rounds in range(MOST_ROUNDS):
+        if limits.expired():
+            break
+        rows = np.flatnonzero(free)
+        w, noise, blockers = _minimise_over(problem, rows, beta)
+        if len(blockers):
+            free[blockers] = False
+            continue
+        best, free = w, (beta > lower) & (beta < upper)
+        residual = _place_thresholds(problem, w, beta, free)
+        violation = np.maximum(residual * (beta < upper), -residual * (beta > lower))
+        violation[free] = 0.0
+        allowed = noise * (1 if rounds < 20 else max(1.0, good_enough / EPSILON * (rounds - 19) / 50))
+        violators = np.flatnonzero(violation > allowed)
+        if not len(violators) or np.array_equal(violators, released):
+            break
+        released = violators
+        free[violators[np.argsort(-violation[violators], kind="stable")[: 2 + len(w) // 8]]] = True
+    return Solution(best, beta, start.iterations)
+
+
+def _minimise_over(problem: LinearProblem, rows: Array, beta: Array) -> tuple[Array, float, Array]:
+    """Move β[rows] towards their optimum. Returns w, the residuals' rounding, and who met a bound."""
+    features, target = problem.features, problem.target[rows]
+    w = problem.weights(beta)
+    if not len(rows):
+        return w, 16 * EPSILON * np.abs(problem.target).max(), rows
+    block = problem.design.dense(rows)[:, :features]
+    magnitudes = np.abs(block)
+    parts = [slice(*rows.searchsorted((group.start, group.stop))) for group in problem.groups]
+
+    lower, upper, values = problem.lower[rows], problem.upper[rows], beta[rows]
+    scale = float(np.abs(values).max()) or float(np.abs(beta).max()) or 1.0
+    # Where the step is not unique, those with the most room take most of it.
+    ease = np.ones(len(rows))
+    if len(rows) > len(w):
+        room = np.minimum(values - lower, upper - values)
+        ease[room > 0] = np.clip(room[room > 0] / scale, 1e-10, 1.0)
+    root = np.sqrt(ease)
+
+    def centred(values: Array) -> Array:
+        for part in parts:
+            values[part] -= ease[part].dot(values[part]) / (ease[part].sum() or 1.0)
+        return values
+
+    noise = 16 * EPSILON * float((magnitudes.dot(np.abs(w[:features])) + np.abs(target)).max())
+    noise += problem.reach * np.abs(beta).sum() * (16 * EPSILON) ** 2
+    block, target = centred(block), centred(target)
+    solve = _newton_solver(np.multiply(block, root[:, None], order="F"), noise / scale)
+    for _ in range(3):
+        step, flat = solve(root * (target - block.dot(w[:features])))
+        unbounded = np.abs(flat / root).max() > 4 * noise
+        for direction, longest in [(step, 1.0), (flat, np.inf)][: 1 + unbounded]:
+            direction = ease * centred(direction / root)
+            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+                reach = np.where(direction > 0, upper - values, values - lower) / np.abs(direction)
+            reach[direction == 0] = np.inf
+            length = min(longest, reach.min())
+            if length == np.inf:
+                break
+            blocked = reach <= length
+            values = np.clip(values + length * direction, lower, upper)
+            values[blocked] = np.where(direction > 0, upper, lower)[blocked]
+            beta[rows] = values
+            if blocked.any():
+                return w, noise, rows[blocked]
+            w[:features] += direction.dot(block)
+        if np.abs(step).max() <= 1e-13 * scale:
+            break
+    # A variable within rounding of a bound is on it; it would otherwise count as a free support vector.
+    for bound in (lower, upper):
+        near = np.abs(values - bound) <= 16 * EPSILON * np.where(bound == 0, scale, np.abs(values))
+        beta[rows[near]] = bound[near]
+    return w, noise, rows[:0]
+
+
+def _newton_solver(block: Array, damping: float) -> Callable[[Array], tuple[Array, Array]]:
+    """A function from a residual to the least-norm Newton step and the part that no step can remove."""
+    packed, _, reflectors, _, _ = dgeqp3(block, lwork=64 * (block.shape[1] + 1), overwrite_a=True)
+    pivots = np.abs(packed.diagonal())
+    rank = np.count_nonzero(pivots > 64 * EPSILON * pivots[0])
+    if rank == 0:
+        return lambda residual: (np.zeros_like(residual), residual)
+    triangle = np.triu(packed[:rank])
+    basis = dorgqr(packed[:, :rank], reflectors[:rank], lwork=64 * rank)[0]
+    solve = factorise(triangle.dot(triangle.T), np.full(rank, damping))
+
+    def split(residual: Array) -> tuple[Array, Array]:
+        inside = residual.dot(basis)
+        flat = residual - basis.dot(inside)
+        return basis.dot(solve(inside)), flat - basis.dot(flat.dot(basis))
+
+    return split
+
+
+def _place_thresholds(problem: LinearProblem, w: Array, beta: Array, free: Array) -> Array:
+    """Set each group's entry of w, and return the residuals.
+
+    It is the mean over the free variables or, with none, the middle of the interval that KKT allows.
+    """
+    residual = problem.residual(w)
+    for column, group in enumerate(problem.groups, problem.features):
+        part = residual[group]
+        if free[group].any():
+            w[column] = part[free[group]].mean()
+        else:
+            rising, falling = (
+                part[beta[group] < problem.upper[group]],
+                part[beta[group] > problem.lower[group]],
+            )
+            ends = [pick(side) for pick, side in ((np.max, rising), (np.min, falling)) if len(side)]
+            w[column] = sum(ends) / max(1, len(ends))
+        part -= w[column]
+    return residual

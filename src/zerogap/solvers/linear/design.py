@@ -1,0 +1,231 @@
+"""The matrix A of a linear problem, stored dense or by sparse rows according to its density alone.
+
+The caller's storage never decides, so dense and sparse input give the same bits.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg.blas import dsyrk
+
+from zerogap.arrays import Array, Matrix
+from zerogap.runtime.jit import REORDER, compiled
+
+SPARSE_BELOW = 0.2
+"""The density under which loops over the non-zeros beat BLAS."""
+
+
+@dataclass(frozen=True)
+class DenseDesign:
+    values: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    @property
+    def entries(self) -> int:
+        return self.values.size
+
+    @property
+    def gram_cost(self) -> float:
+        """Rough nanoseconds for `gram` over all rows."""
+        return self.values.size * (1.0 + self.shape[1] / 50)
+
+    def times(self, w: Array) -> Array:
+        return np.asarray(self.values.dot(w))
+
+    def combine(self, beta: Array) -> Array:
+        """Aᵀβ."""
+        return np.asarray(beta.dot(self.values))
+
+    def gram(self, rows: Array, weights: Array) -> Array:
+        """The upper triangle of Σ weight·aaᵀ over `rows`, with zeros below it."""
+        total = np.zeros((self.shape[1], self.shape[1]))
+        step = max(256, 32_768 // self.shape[1])
+        for first in range(0, len(rows), step):
+            tile = _scaled_rows(self.values, rows[first : first + step], weights[first : first + step])
+            dsyrk(1.0, tile.T, 1.0, total.T, 0, 1, 1)
+        return total
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.values.take(rows, axis=0))
+
+    def dense(self, rows: Array) -> Array:
+        return self.values.take(rows, axis=0)
+
+    def squared_norms(self, features: int) -> Array:
+        """Of each row's first `features` entries."""
+        return np.asarray(np.einsum("ij,ij->i", self.values[:, :features], self.values[:, :features]))
+
+
+@dataclass(frozen=True)
+class SparseDesign:
+    starts: Array
+    columns: Array
+    """Unsigned, like `starts`, which spares compiled loops the test for negative indices."""
+    values: Array
+    width: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.starts) - 1, self.width
+
+    @property
+    def entries(self) -> int:
+        return len(self.values)
+
+    @property
+    def gram_cost(self) -> float:
+        return self.entries * (2.0 + 0.4 * self.entries / max(1, self.shape[0]))
+
+    def times(self, w: Array) -> Array:
+        result = np.empty(self.shape[0])
+        _times(self.starts, self.columns, self.values, w, result)
+        return result
+
+    def combine(self, beta: Array) -> Array:
+        result = np.zeros(self.width)
+        _combine(self.starts, self.columns, self.values, beta, result)
+        return result
+
+    def gram(self, rows: Array, weights: Array) -> Array:
+        total = np.zeros((self.width, self.width))
+        _gram(self.starts, self.columns, self.values, rows, weights, total)
+        return total
+
+    def take(self, rows: Array) -> "SparseDesign":
+        return _gather(self.starts, self.columns, self.values, self.width, rows, np.empty((0, 0)))
+
+    def dense(self, rows: Array) -> Array:
+        return np.asarray(self.take(rows).matrix().toarray())
+
+    def squared_norms(self, features: int) -> Array:
+        counted = np.zeros(self.width)
+        counted[:features] = 1.0
+        return replace(self, values=self.values**2).times(counted)
+
+    def matrix(self) -> Matrix:
+        parts = self.values, self.columns.view(np.int32), self.starts.view(np.int64)
+        return sp.csr_array(parts, shape=self.shape)
+
+
+Design: TypeAlias = DenseDesign | SparseDesign
+
+
+def count_nonzeros(X: Matrix, rows: Array) -> float:
+    """About how many non-zeros X[rows] has, judged by a sample that is the same for either storage."""
+    sample = rows[:: max(1, len(rows) // 64)]
+    if sp.issparse(X):
+        found = (X.indptr[sample + 1] - X.indptr[sample]).sum()
+    else:
+        found = np.count_nonzero(X[sample])
+    return float(found * len(rows) / len(sample))
+
+
+def build_design(X: Matrix, rows: Array, extra: Array, *, centre: bool) -> tuple[Design, Array]:
+    """A = [X[rows] − origin, extra], and that origin.
+
+    With `centre` the origin removes the offsets that would cost precision. A sparse column that has any
+    zero has no such offset, and stays as it is.
+    """
+    features = X.shape[1]
+    origin = np.zeros(features)
+    if count_nonzeros(X, rows) >= SPARSE_BELOW * len(rows) * features or len(rows) * features <= 10_000:
+        chosen = X[rows].toarray() if sp.issparse(X) else X.take(rows, axis=0)
+        if centre:
+            origin = np.ones(len(rows)).dot(chosen) / len(rows)
+            chosen -= origin
+        return DenseDesign(np.concatenate((chosen, extra), axis=1)), origin
+    if sp.issparse(X):
+        starts, columns, values = X.indptr.astype(np.uint64), X.indices.astype(np.uint32), X.data
+    else:
+        places = np.flatnonzero(X != 0)
+        starts = places.searchsorted(np.arange(len(X) + 1) * features).astype(np.uint64)
+        values = X.ravel().take(places)
+        columns = (places - places // features * features).astype(np.uint32)
+    design = _gather(starts, columns, np.require(values, requirements="CW"), features, rows, extra)
+    if centre and np.diff(design.starts).min() > 1:
+        columns = design.columns.view(np.int32)
+        full = np.bincount(columns, minlength=design.width)[:features] == len(rows)
+        if full.any():
+            origin = full * design.combine(np.ones(len(rows)))[:features] / len(rows)
+            design.values[:] -= np.append(origin, np.zeros(extra.shape[1]))[columns]
+    return design, origin
+
+
+def _gather(
+    starts: Array, columns: Array, values: Array, width: int, rows: Array, extra: Array
+) -> SparseDesign:
+    new_starts = np.zeros(len(rows) + 1, np.uint64)
+    np.cumsum(starts[1:].take(rows) - starts.take(rows) + np.uint64(extra.shape[1]), out=new_starts[1:])
+    new_columns, new_values = np.empty(new_starts[-1], np.uint32), np.empty(new_starts[-1])
+    _copy_rows(starts, columns, values, width, rows, extra, new_starts, new_columns, new_values)
+    return SparseDesign(new_starts, new_columns, new_values, width + extra.shape[1])
+
+
+@compiled
+def _copy_rows(
+    starts: Array,
+    columns: Array,
+    values: Array,
+    width: int,
+    rows: Array,
+    extra: Array,
+    new_starts: Array,
+    new_columns: Array,
+    new_values: Array,
+) -> None:
+    for i in range(len(rows)):
+        first, place = starts[rows[i]], new_starts[i]
+        count = starts[rows[i] + 1] - first
+        for k in range(count):
+            new_columns[place + k] = columns[first + k]
+            new_values[place + k] = values[first + k]
+        for j in range(extra.shape[1]):
+            new_columns[place + count + np.uint64(j)] = width + j
+            new_values[place + count + np.uint64(j)] = extra[i, j]
+
+
+def _scaled_rows(values: Array, rows: Array, weights: Array) -> Array:
+    tile = np.empty((len(rows), values.shape[1]))
+    _scale_rows(values, rows, weights, tile)
+    return tile
+
+
+@compiled
+def _scale_rows(values: Array, rows: Array, weights: Array, tile: Array) -> None:
+    for i in range(len(rows)):
+        row, root = np.uint64(rows[i]), np.sqrt(weights[i])
+        for j in range(values.shape[1]):
+            tile[i, j] = root * values[row, j]
+
+
+@compiled(fastmath=REORDER - {"reassoc"})
+def _times(starts: Array, columns: Array, values: Array, w: Array, result: Array) -> None:
+    for i in range(len(result)):
+        total = 0.0
+        for k in range(starts[i], starts[i + 1]):
+            total += values[k] * w[columns[k]]
+        result[i] = total
+
+
+@compiled(fastmath=REORDER)
+def _combine(starts: Array, columns: Array, values: Array, beta: Array, result: Array) -> None:
+    for i in range(len(beta)):
+        coefficient = beta[i]
+        if coefficient != 0.0:
+            for k in range(starts[i], starts[i + 1]):
+                result[columns[k]] += coefficient * values[k]
+
+
+@compiled(fastmath=REORDER)
+def _gram(starts: Array, columns: Array, values: Array, rows: Array, weights: Array, total: Array) -> None:
+    for i in range(len(rows)):
+        end = starts[rows[i] + 1]
+        for k in range(starts[rows[i]], end):
+            column, scaled = columns[k], weights[i] * values[k]
+            for m in range(k, end):
+                total[column, columns[m]] += scaled * values[m]
