@@ -1,0 +1,1 @@
+"""Duals derived step by step with SymPy."""
