@@ -94,7 +94,12 @@ class Program:
 
     @staticmethod
     def from_linprog(
-        c: Any, A_ub: Any = None, b_ub: Any = None, A_eq: Any = None, b_eq: Any = None, bounds: Any = (0, None)
+        c: Any,
+        A_ub: Any = None,
+        b_ub: Any = None,
+        A_eq: Any = None,
+        b_eq: Any = None,
+        bounds: Any = (0, None),
     ) -> "Program":
         """Take the arguments of `scipy.optimize.linprog`. The rows are ub1, ub2, …, then eq1, eq2, …."""
         from zerogap.programs.modelling import from_linprog
@@ -143,10 +148,14 @@ class Program:
         return float(x @ (self.Q @ x) / 2 + self.c @ x + self.offset)
 
     def __repr__(self) -> str:
+        return f"<Program: {self.summary()}>"
+
+    def summary(self) -> str:
+        """One line: the sense, the size and the objective's constant."""
         return (
-            f"<Program: {'maximise' if self.maximize else 'minimise'} {'an LP' if self.is_linear else 'a QP'}, "
+            f"{'maximise' if self.maximize else 'minimise'} {'an LP' if self.is_linear else 'a QP'}, "
             f"{self.n_variables} variables, {self.n_rows} rows, {self.A.nnz} non-zeros, "
-            f"constant {self.offset:.12g}>"
+            f"constant {self.offset:.12g}"
         )
 
 

@@ -1,0 +1,76 @@
+"""Changes of units that help a solver. Every factor is a power of two, so none of them rounds."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from zerogap.arrays import Array, Matrix
+from zerogap.programs.engines import Answer
+from zerogap.programs.program import Program
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """A minimisation with x = columns·x′, each row multiplied by `rows` and the objective by `weight`."""
+
+    program: Program
+    rows: Array | float
+    columns: Array | float
+    weight: float
+
+    @classmethod
+    def plain(cls, p: Program) -> "Scaled":
+        """Only lift a small objective, which the solvers' absolute tolerances would take for zero."""
+        weight = p.sense * max(1.0, _weight(p.c, p.Q))
+        return cls(p if weight == 1 else _weighted(p, weight), 1.0, 1.0, weight)
+
+    @classmethod
+    def balanced(cls, p: Program, row_size: float = 1.0) -> "Scaled":
+        """Bring the largest entry of each row and column near 1, then multiply the rows by `row_size`."""
+        rows, columns = equilibrate(p.A, p.Q)
+        rows *= row_size
+        scaled = p._with(
+            c=p.c * columns,
+            Q=rescale(p.Q, columns, columns),
+            A=rescale(p.A, rows, columns),
+            row_lower=p.row_lower * rows,
+            row_upper=p.row_upper * rows,
+            lower=p.lower / columns,
+            upper=p.upper / columns,
+        )
+        weight = p.sense * max(1.0, _weight(scaled.c, scaled.Q))
+        return cls(_weighted(scaled, weight), rows, columns, weight)
+
+    def restore(self, answer: Answer) -> Answer:
+        """In the original units. A ray keeps its sign, which does not depend on the sense."""
+        weight = abs(self.weight) if answer.claim == "infeasible" else self.weight
+        x = None if answer.x is None else answer.x * self.columns
+        return replace(answer, x=x, y=None if answer.y is None else answer.y * self.rows / weight)
+
+
+def equilibrate(A: Matrix, Q: Matrix | None = None) -> tuple[Array, Array]:
+    """Ruiz's factors for the rows and columns of [Q Aᵀ; A 0]."""
+    m, n = A.shape
+    whole = abs(sp.block_array([[sp.csr_array((n, n)) if Q is None else Q, A.T], [A, None]], format="coo"))
+    factors = np.ones(n + m)
+    for _ in range(8):
+        largest = np.zeros(n + m)
+        np.maximum.at(largest, whole.row, whole.data * factors[whole.row] * factors[whole.col])
+        factors /= np.sqrt(np.where(largest > 0, largest, 1.0))
+    factors = np.exp2(np.round(np.log2(factors)))
+    return factors[n:], factors[:n]
+
+
+def rescale(matrix: Matrix, rows: Array, columns: Array) -> Matrix:
+    data = matrix.data * np.repeat(rows, np.diff(matrix.indptr)) * columns[matrix.indices]
+    return sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def _weight(c: Array, Q: Matrix) -> float:
+    largest = max(np.abs(c).max(initial=0.0), np.abs(Q.data).max(initial=0.0))
+    return float(2.0 ** min(-np.ceil(np.log2(largest)), 1000)) if largest else 1.0
+
+
+def _weighted(p: Program, weight: float) -> Program:
+    return p._with(c=p.c * weight, Q=p.Q * weight, offset=p.offset * weight, maximize=False)

@@ -1,0 +1,86 @@
+"""A solution as plain records: for a data frame, a CSV file, JSON or the terminal."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from zerogap.certificate import Status
+from zerogap.programs.program import Program
+from zerogap.programs.solution import Solution
+from zerogap.report.solution import as_text
+
+_FITS_A_SCREEN = 100
+
+
+def solution_table(s: Solution) -> dict[str, list[Any]]:
+    """Each column as a part for the variables and a part for the rows, joined."""
+    p = s.program
+    n, m = p.n_variables, p.n_rows
+    parts: dict[str, tuple[Any, Any]] = {"lower": (p.lower, p.row_lower), "upper": (p.upper, p.row_upper)}
+    if s.conflict:
+        variables, rows = set(s.conflict.variables), set(s.conflict.rows)
+        parts["ray"] = np.full(n, np.nan), s.conflict.ray
+        parts["conflict"] = (
+            [name in variables for name in p.variable_names],
+            [name in rows for name in p.row_names],
+        )
+    else:
+        parts = {"value": (s.x, s.activities), **parts}
+    if s.status == Status.unbounded:
+        parts["ray"] = s.ray, p.A @ s.ray
+    elif math.isfinite(s.objective):
+        parts["price"] = s.reduced_costs, s.shadow_prices
+        parts["binding"] = s.at_bound, s.binding
+        # A reduced cost is c + Qx − Aᵀy, so it is as uncertain as the prices of its rows.
+        parts["degenerate"] = s.at_bound & (s.degenerate.astype(float) @ abs(p.A) > 0), s.degenerate
+    if s.ranges:
+        parts["range_lower"] = s.ranges.cost_lower, s.ranges.rhs_lower
+        parts["range_upper"] = s.ranges.cost_upper, s.ranges.rhs_upper
+    columns = {
+        name: np.asarray(first).tolist() + np.asarray(second).tolist()
+        for name, (first, second) in parts.items()
+    }
+    return {"kind": ["variable"] * n + ["row"] * m, "name": [*p.variable_names, *p.row_names], **columns}
+
+
+def program_record(p: Program) -> dict[str, Any]:
+    return {"sense": "maximize" if p.maximize else "minimize", "constant": p.offset}
+
+
+def solution_record(s: Solution) -> dict[str, Any]:
+    record: dict[str, Any] = {
+        "status": s.status.value,
+        "objective": s.objective,
+        **program_record(s.program),
+        "certificate": s.certificate.to_dict(),
+        "variables": [],
+        "rows": [],
+    }
+    table = solution_table(s)
+    for kind, *values in zip(*table.values(), strict=True):
+        record[kind + "s"].append(dict(zip(list(table)[1:], values, strict=True)))
+    return dict(finite_or_none(record))
+
+
+def finite_or_none(value: Any) -> Any:
+    """JSON has no infinity and no NaN."""
+    if isinstance(value, dict):
+        return {key: finite_or_none(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [finite_or_none(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def describe_solution(s: Solution, in_full: bool = False) -> str:
+    """Large programs get their table only if it is asked for, but a conflict or a ray is always shown."""
+    p = s.program
+    is_shown = s.ray is not None or (
+        math.isfinite(s.objective) and (in_full or p.n_variables + p.n_rows <= _FITS_A_SCREEN)
+    )
+    return as_text(
+        p.summary(),
+        s.certificate,
+        solution_table(s) if is_shown else None,
+        None if in_full else _FITS_A_SCREEN,
+    )
