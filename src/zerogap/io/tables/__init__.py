@@ -1,0 +1,1 @@
+"""CSV, TSV, Parquet and workbooks: from cells to typed columns, and back."""

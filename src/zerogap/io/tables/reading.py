@@ -1,0 +1,116 @@
+"""From the bytes of any kind of table to a tidy `Table`."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from zerogap.errors import InputError
+from zerogap.io.options import DataOptions
+from zerogap.io.source import quoted
+from zerogap.io.tables.delimited import read_delimited
+from zerogap.io.tables.header import Layout, column_names
+from zerogap.io.tables.numbers import read_numbers
+from zerogap.io.tables.table import TEXT, Column, Table, blank_out, from_numpy, listed, to_numpy
+from zerogap.runtime.threads import parallel_map, thread_count
+
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|mean|average):?", re.IGNORECASE)
+
+
+def parse_table(content: bytes, source: str, options: DataOptions) -> Table:
+    """Read a table, whose kind is told by its content. Blank rows and blank unnamed columns are left out."""
+    threads, separator = thread_count(options.n_jobs), ""
+    is_parquet = bool(re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", content))
+    if content.startswith(_WORKBOOK_SIGNATURES):
+        from zerogap.io.tables.workbook import read_workbook
+
+        layout, columns = read_workbook(content, source, options.header, options.sheet)
+    elif options.sheet is not None:
+        raise InputError(f"{source} is not a workbook, so it has no sheet {quoted(options.sheet)}")
+    elif is_parquet:
+        layout, columns = _read_parquet(content, source)
+    else:
+        layout, cells, separator = read_delimited(content, source, options.header, options.encoding, threads)
+        columns = [Column("", content) for content in cells]
+    named = zip(column_names(layout.names, len(columns)), parallel_map(_trim, columns, threads), strict=True)
+    columns = [replace(c, name=name) for name, c in named if name or c.content.null_count < len(c.content)]
+    columns = [replace(c, name=c.name or f"column {place}") for place, c in enumerate(columns, 1)]
+    if repeated := [name for name, count in Counter(c.name for c in columns).items() if count > 1]:
+        raise InputError(
+            f"{source} has several columns named {listed(repeated)}; rename them, or if the names are in "
+            "another row, pass --header ROW"
+        )
+    filled = np.zeros(len(columns[0].content) if columns else 0, np.bool_)
+    for column in columns:
+        if not filled.all():
+            filled |= to_numpy(column.content.is_valid(), np.bool_)
+    if not filled.any():
+        raise InputError(f"{source} has column names but no rows of data")
+    # In Parquet a row of nulls is a row; elsewhere it is spacing.
+    rows = np.flatnonzero(filled | is_parquet)
+    if len(rows) < len(filled):
+        kept = from_numpy(rows)
+        columns = [
+            Column(c.name, c.content.take(kept), c.stored if c.stored is None else c.stored[rows])
+            for c in columns
+        ]
+    numbers = rows + layout.skipped + 1
+    table = Table(source, tuple(columns), numbers, layout.names is not None, separator, layout.notes)
+    _refuse_summary_row(table)
+    return table
+
+
+def _read_parquet(content: bytes, source: str) -> tuple[Layout, list[Column]]:
+    import pyarrow.parquet
+
+    try:
+        stored = pyarrow.parquet.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise InputError(f"{source} is a damaged or incomplete Parquet file: {error}") from None
+    # pandas saves the row labels of a filtered frame as a last column, which would pass for the target.
+    labels = (stored.schema.pandas_metadata or {}).get("index_columns", [])
+    fields = sorted(zip(stored.column_names, stored.columns, strict=True), key=lambda f: f[0] not in labels)
+    names, columns = [], []
+    for name, chunks in fields:
+        if re.fullmatch(r"__index_level_\d+__", name):
+            continue
+        kind = chunks.type.value_type if pa.types.is_dictionary(chunks.type) else chunks.type
+        is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
+        try:
+            array = pa.concat_arrays(chunks.cast(kind if is_number else TEXT).chunks or [pa.nulls(0, TEXT)])
+        except pa.ArrowException:
+            raise InputError(
+                f"{source}: column {quoted(name)} holds {kind}; save it as columns of numbers or text"
+            ) from None
+        names.append(name)
+        columns.append(Column("", array))
+    return Layout(names, 0, ()), columns
+
+
+def _trim(column: Column) -> Column:
+    if not column.is_text:
+        return column
+    cells = pc.utf8_trim_whitespace(column.content)
+    return replace(column, content=blank_out(cells, to_numpy(pc.binary_length(cells), np.int64, 1) == 0))
+
+
+def _refuse_summary_row(table: Table) -> None:
+    """A last row that says "Total" and adds up a column would be learned from as if it were data."""
+    last = [column.content[-1].as_py() for column in table.columns]
+    label = next((cell for cell in last if cell is not None), None)
+    if len(table.rows) < 3 or not isinstance(label, str) or not _SUMMARY.fullmatch(label):
+        return
+    for column in table.columns:
+        for mark in ".,":
+            *above, final = read_numbers(column, mark)
+            known = [value for value in above if np.isfinite(value)]
+            summaries = [np.sum(known), np.mean(known)] if len(set(known)) > 1 else []
+            if np.isclose(summaries, final, rtol=1e-3, atol=0).any():
+                raise InputError(
+                    f"{table.source}, row {table.rows[-1]}: {quoted(label)} sums up the rows above it, "
+                    "and is not data; delete it"
+                )

@@ -1,0 +1,70 @@
+"""One sheet of a workbook (xlsx, and whatever else calamine reads), as cells."""
+
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+
+from zerogap.errors import InputError
+from zerogap.io.source import quoted
+from zerogap.io.tables.header import SAMPLE_ROWS, Layout, find_layout
+from zerogap.io.tables.table import Column, NameIndex, cells_from, from_numpy, listed
+
+
+def read_workbook(
+    content: bytes, source: str, header: int | None, sheet: str | None
+) -> tuple[Layout, list[Column]]:
+    """Return the layout, and the columns below the header (unnamed, blank rows included)."""
+    try:
+        grid, notes = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), sheet, source)
+    except CalamineError as error:
+        raise InputError(f"{source} is damaged, encrypted or not a workbook: {error}") from None
+    filled = (place for place, row in enumerate(grid) if any(cell != "" for cell in row))
+    end = max(islice(filled, (header or 0) + SAMPLE_ROWS), default=0) + 1
+    layout = find_layout([list(map(_text, row)) for row in grid[:end]], header, source)
+    columns = [_column(cells) for cells in zip(*grid[layout.skipped :], strict=True)]
+    return replace(layout, notes=notes + layout.notes), columns
+
+
+def _choose_sheet(book: CalamineWorkbook, wanted: str | None, source: str) -> tuple[Any, tuple[str, ...]]:
+    def load(name: str) -> Any:
+        return book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
+
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if wanted is not None:
+        names = [sheet.name for sheet in sheets]
+        return load(names[NameIndex(names).find(wanted, "sheet", source)]), ()
+    names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    chosen, best, best_rank = "", [], 0
+    # The first sheet with rows of numbers wins, since a cover or a page of notes has none.
+    for name in names:
+        grid = load(name)
+        rows = [row for row in grid[:1000] if sum(cell != "" for cell in row) > 1]
+        rank = bool(grid) + (len(rows) > 1) + (sum(float in map(type, row) for row in rows) > 1)
+        if rank > best_rank:
+            chosen, best, best_rank = name, grid, rank
+        if rank == 3:
+            break
+    note = f"read sheet {quoted(chosen)} of {listed(names)}; --sheet chooses another"
+    return best, (note,) if len(names) > 1 else ()
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return cell.value if isinstance(cell, CellError) else str(cell)
+
+
+def _column(cells: Sequence[Any]) -> Column:
+    stored = np.array([cell if type(cell) in (float, int) else math.nan for cell in cells], np.float64)
+    is_number = ~np.isnan(stored)
+    if is_number.any() and is_number.sum() + cells.count("") == len(cells):
+        return Column("", from_numpy(stored, is_number))
+    return Column("", cells_from(map(_text, cells)), stored if is_number.any() else None)
