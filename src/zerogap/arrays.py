@@ -10,3 +10,23 @@ Matrix: TypeAlias = Any
 """A two-dimensional NumPy array or a SciPy CSR matrix."""
 
 EPSILON = float(np.finfo(np.float64).eps)
+
+
+def read_only(array: Array) -> Array:
+    """Numba compiles anew for a read-only array, so arrays that may be the user's are always passed so."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def bounds_of(sizes: Array) -> Array:
+    """Where consecutive segments of these sizes start, followed by where the last one ends."""
+    bounds = np.zeros(len(sizes) + 1, np.int64)
+    sizes.cumsum(out=bounds[1:])
+    return bounds
+
+
+def concatenated_ranges(starts: Array, sizes: Array) -> Array:
+    """`range(start, start + size)` for each pair, end to end."""
+    bounds = bounds_of(sizes)
+    return np.asarray((starts - bounds[:-1]).repeat(sizes) + np.arange(bounds[-1]))

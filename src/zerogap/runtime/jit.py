@@ -23,25 +23,30 @@ Function = Callable[..., Any]
 REORDER = frozenset({"reassoc", "contract", "nsz"})
 """Lets sums vectorise while keeping the meaning of infinity and NaN."""
 
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
-def compiled(function: Function | None = None, *, fastmath: frozenset[str] = frozenset()) -> Any:
-    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+
+def compiled(
+    function: Function | None = None, *, fastmath: frozenset[str] = frozenset(), allocates: bool = True
+) -> Any:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk.
+
+    One that `allocates` nothing is built without reference counts, which threads would contend for.
+    """
 
     def decorate(function: Function) -> Any:
-        dispatcher = numba.njit(
-            nogil=True, error_model="numpy", fastmath=set(fastmath), no_cfunc_wrapper=True
-        )(function)
+        dispatcher = numba.njit(nogil=True, fastmath=set(fastmath), _nrt=allocates, **_OPTIONS)(function)
         dispatcher._cache = _DiskCache(function)
         return dispatcher
 
     return decorate(function) if function else decorate
 
 
-def helper(function: Function | None = None, *, fastmath: frozenset[str] = frozenset()) -> Any:
+def helper(
+    function: Function | None = None, *, fastmath: frozenset[str] = frozenset(), allocates: bool = True
+) -> Any:
     """Compile a function that only compiled code calls, without the cost of a Python entry point."""
-    decorate = numba.njit(
-        error_model="numpy", fastmath=set(fastmath), no_cpython_wrapper=True, no_cfunc_wrapper=True
-    )
+    decorate = numba.njit(fastmath=set(fastmath), _nrt=allocates, no_cpython_wrapper=True, **_OPTIONS)
     return decorate(function) if function else decorate
 
 

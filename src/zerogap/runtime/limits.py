@@ -2,9 +2,12 @@
 
 import math
 import sys
+import threading
 import time
 from types import TracebackType
 from typing import Any, Self
+
+import numpy as np
 
 
 class Limits:
@@ -17,14 +20,19 @@ class Limits:
         self.max_iter = sys.maxsize if max_iter < 0 else max_iter
         self.history: list[tuple[int, float, float, float]] = []
         """Each report, as (problem, seconds since the start, primal, dual)."""
-        self.abandoned = False
+        self.stop = np.zeros(1, np.uint8)
+        """Set when time is up or the fit is abandoned. Long compiled loops poll it."""
         self.verbose = verbose
         self._start = time.monotonic()
         self._deadline = math.inf if time_limit is None else self._start + time_limit
         self._shares: dict[int, float] = {}
         self._bar: Any = None
+        self._alarm: threading.Timer | None = None
 
     def __enter__(self) -> Self:
+        if (seconds := self._deadline - self._start) < threading.TIMEOUT_MAX:
+            self._alarm = threading.Timer(seconds, self.stop.fill, [1])
+            self._alarm.start()
         if self.verbose:
             from tqdm import tqdm
 
@@ -34,12 +42,18 @@ class Limits:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self.abandoned = True
+        self.stop.fill(1)
+        if self._alarm is not None:
+            self._alarm.cancel()
         if self._bar is not None:
             self._bar.close()
 
+    @property
+    def timed_out(self) -> bool:
+        return time.monotonic() >= self._deadline
+
     def expired(self) -> bool:
-        return self.abandoned or time.monotonic() >= self._deadline
+        return bool(self.stop[0]) or self.timed_out
 
     def expect(self, problems: int) -> None:
         """Say how many problems will report, so that the bar spans them all."""

@@ -1,12 +1,13 @@
 """A plain thread pool for GIL-free kernels, safe under nesting, several callers and fork.
 
-Callers split work by the data's shape, never by the thread count, so results do not depend on `n_jobs`.
+Callers never let the thread count decide the order of a sum, so results do not depend on `n_jobs`.
 """
 
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from functools import cache
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -34,36 +35,45 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 class _Job:
-    """One `map` call. Any number of threads take items from it until none is left."""
+    """One `parallel_map` call. Any number of threads take items from it until none is left."""
 
     def __init__(self, function: Callable[[Any], Any], items: Sequence[Any]) -> None:
-        self.function: Callable[[Any], Any] | None = function
+        self.function: Any = function
         self.pending = list(enumerate(items))[::-1]
         self.results: list[Any] = [None] * len(items)
         self.errors: dict[int, BaseException] = {}
         self.busy: list[threading.Lock] = []
+        self.drained = threading.Lock()
+        self.drained.acquire()
+        # Shared with every call nested in this one; not empty once the outermost caller has left.
+        self.abandoned: list[bool] = getattr(_current, "abandoned", [])
 
     def drain(self) -> None:
-        while True:
+        while not self.abandoned:
             try:
                 index, item = self.pending.pop()
             except IndexError:
                 return
             try:
-                assert self.function is not None
                 self.results[index] = self.function(item)
             except Exception as error:
                 self.errors[index] = error
                 self.pending.clear()
 
     def assist(self) -> None:
+        _current.abandoned = self.abandoned
         with (lock := threading.Lock()):
             self.busy.append(lock)
             self.drain()
+        with suppress(RuntimeError):
+            self.drained.release()
+        del _current.abandoned
 
     def finish(self) -> list[Any]:
         for lock in self.busy:
             lock.acquire()
+        if self.abandoned:
+            raise CancelledError
         # An invitation may linger in the queue; it must not keep the caller's arrays alive.
         results, self.results, self.function = self.results, [], None
         if self.errors:
@@ -71,36 +81,58 @@ class _Job:
         return results
 
 
+_current = threading.local()
+
+
 @cache
-def _invitations(assistants: int) -> SimpleQueue[_Job]:
+def _invitations(threads: int) -> SimpleQueue[_Job]:
     queue: SimpleQueue[_Job] = SimpleQueue()
 
     def serve() -> None:
         while True:
             queue.get().assist()
 
-    for _ in range(assistants):
+    for _ in range(threads):
         threading.Thread(target=serve, name="zerogap", daemon=True).start()
     return queue
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+def parallel_map(
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int, *, delegate: bool = False
+) -> list[Result]:
     """Apply `function` to each item on up to `threads` threads, the caller's included.
 
-    Calls may nest: an inner call gets the threads that the outer one leaves idle. Keep each item short, or
-    have it poll a `Limits`, because Ctrl-C drops the items not yet started but cannot stop a running one.
+    Ctrl-C drops the items not yet started, but waits for the caller's own, so keep items short. For long
+    ones, `delegate`: the caller then only waits, Ctrl-C returns at once and cancels the calls nested in the
+    items, and those calls get the threads that fall idle.
     """
-    if threads == 1 or len(items) <= 1:
+    nested = hasattr(_current, "abandoned")
+    if not nested and not delegate and (threads == 1 or len(items) <= 1):
         return [function(item) for item in items]
+    waits = delegate and not nested and len(items) > 0
     job = _Job(function, items)
-    queue = _invitations(threads - 1)
     try:
-        for _ in range(min(threads, len(items)) - 1):
-            queue.put(job)
-        job.drain()
-    finally:
-        job.pending.clear()
-    return job.finish()
+        for _ in range(min(threads, len(items)) - (not waits)):
+            _invitations(threads).put(job)
+        if waits:
+            job.drained.acquire()
+        else:
+            job.drain()
+        return job.finish()
+    except BaseException:
+        if not nested:
+            job.abandoned.append(True)
+        raise
+
+
+def spans(size: int, cost: float, threads: int, multiple: int = 1) -> list[tuple[int, int]]:
+    """Cut `range(size)` into tasks, given roughly how many nanoseconds all of it takes.
+
+    A task is long enough to repay waking a thread, and short enough to keep threads level and Ctrl-C quick.
+    """
+    tasks = max(min(cost // 60e3, 4 * threads if threads > 1 else 1), cost // 30e6, 1)
+    step = -(-size // int(tasks * multiple)) * multiple
+    return [(start, min(start + step, size)) for start in range(0, size, max(step, 1))]
 
 
 class _BlasLimit:

@@ -1,0 +1,154 @@
+"""The seam between the solver and the heavy arithmetic.
+
+A backend is a `Gram`: the kernel matrix of one data set, never stored, wherever the data lives. It forms
+products and dense blocks for a batch of problems at once. Everything else, the solver's loop and the check
+included, is written once above it and sees only vectors.
+"""
+
+import threading
+from abc import ABC, abstractmethod
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from zerogap.arrays import Array, Matrix, bounds_of
+from zerogap.backends.cpu import active_set, smo
+from zerogap.runtime.simd import VECTOR_BYTES, aligned_empty
+from zerogap.runtime.threads import parallel_map, spans
+
+_GROUP_BYTES = 1 << 19
+"""Small blocks are built and solved in groups of this size, which stay in the second-level cache."""
+
+
+class Product(NamedTuple):
+    """K[targets, sources] · weights, for each of several segments of rows."""
+
+    targets: Array
+    target_bounds: Array
+    sources: Array
+    source_bounds: Array
+    weights: Array
+
+
+class Blocks(NamedTuple):
+    """Small dense problems, end to end. Solving them updates `beta`, `residual` and `steps` in place."""
+
+    bounds: Array
+    beta: Array
+    residual: Array
+    lower: Array
+    upper: Array
+    group: Array
+    goals: Array
+    """The KKT violation at which each block is done."""
+    budgets: Array
+    """The most SMO steps that each may take."""
+    steps: Array
+
+
+class Gram(ABC):
+    suits_single = False
+    """Whether `precise=False` is allowed: float32 arithmetic with a true error bound."""
+    batch_slots = 40_000
+    least_batches = 6
+    """Problems are cut into at least this many batches, of about so many rows in all at most."""
+    least_block = 128
+    """The smallest working set that repays a round's fixed costs."""
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+        self._local = threading.local()
+
+    @abstractmethod
+    def multiply(self, product: Product, precise: bool) -> tuple[Array, Array]:
+        """Each target's sum and its error, as `rounding` defines it, both in float64."""
+
+    @abstractmethod
+    def fill_blocks(self, rows: Array, bounds: Array, layout: tuple[Array, Array], out: Array) -> None:
+        """Write each segment's Gram matrix into `out`, at its (start, stride) and in `out`'s precision.
+
+        Each row must be finite up to a whole number of vectors.
+        """
+
+    @abstractmethod
+    def nanoseconds(self, precise: bool) -> float:
+        """Roughly what one kernel value costs."""
+
+    def multiply_for_check(self, product: Product, tol: float) -> tuple[Array, Array]:
+        """Float64 sums, and the noise that a check against `tol` must allow for."""
+        return self.multiply(product, True)
+
+    def solve_blocks(
+        self, rows: Array, blocks: Blocks, precise: bool, newton_budgets: Array | None, stop: Array
+    ) -> None:
+        """Run SMO on each block, then, if `newton_budgets` allows it more steps, the active-set method."""
+        dtype = np.dtype(np.float64 if precise else np.float32)
+        width = VECTOR_BYTES // dtype.itemsize
+        padded = (blocks.bounds[1:] - blocks.bounds[:-1] + (width - 1)) // width * width
+        # A stride of a power of two would map a column to a single cache set.
+        strides = padded + 16
+        ends = bounds_of(padded * strides)
+        cuts, arrays = [0, len(padded)], tuple(blocks)
+        if len(padded) > 1 and ends[-1] * dtype.itemsize > _GROUP_BYTES:
+            cuts[1:1] = (np.diff(ends[:-1] * dtype.itemsize // _GROUP_BYTES).nonzero()[0] + 1).tolist()
+
+        def solve_group(index: int) -> None:
+            first, end = cuts[index], cuts[index + 1]
+            layout = ends[first:end] - ends[first], strides[first:end]
+            size, largest = int(ends[end] - ends[first]), int(padded[first:end].max())
+            space = self._space(size + smo.WORK_ROWS * largest, dtype)
+            self.fill_blocks(rows, blocks.bounds[first : end + 1], layout, space[:size])
+            smo.run_smo(space[:size], layout, arrays, first, space[size:], stop)
+            if newton_budgets is not None:
+                workspace = active_set.workspace(largest)
+                active_set.run_active_set(space[:size], layout, arrays, first, newton_budgets, workspace, stop)
+
+        parallel_map(solve_group, range(len(cuts) - 1), self.threads)
+
+    def matrix(self, rows: Array) -> Array:
+        """The float64 Gram matrix of a few rows."""
+        stride = -(-len(rows) // 64) * 64
+        out = aligned_empty(stride * stride, np.float64)
+        self.fill_blocks(rows, np.array([0, len(rows)]), (np.zeros(1, np.int64), np.array([stride])), out)
+        return out.reshape(stride, stride)[: len(rows), : len(rows)]
+
+    def _space(self, size: int, dtype: np.dtype[np.floating]) -> Array:
+        """This thread's memory for blocks, kept between rounds because fresh pages are slow."""
+        doubles = -(-size * dtype.itemsize // 8)
+        if len(getattr(self._local, "space", ())) < doubles:
+            self._local.space = None
+            self._local.space = aligned_empty(doubles * 3 // 2, np.float64)
+        return np.asarray(self._local.space[:doubles].view(dtype))
+
+
+class Expansion(ABC):
+    """A fitted model's support vectors and weights W, ready for queries. Threads may share one."""
+
+    row_nanoseconds: float
+    """Roughly what one query costs."""
+
+    @property
+    def suits_single(self) -> bool:
+        return False
+
+    def prepare(self, precise: bool) -> None:  # noqa: B027
+        """Do ahead what threads would otherwise each do on their first query."""
+
+    @abstractmethod
+    def evaluate(self, X: Matrix, precise: bool) -> tuple[Array, Array]:
+        """K[X, support vectors] · W, and in float32 a true bound on each entry's error."""
+
+
+def target_spans(product: Product, nanoseconds: float, threads: int) -> list[tuple[int, int]]:
+    """Cut a product's targets into tasks of equal work that start on whole vectors."""
+    targets, sources = product.target_bounds, product.source_bounds
+    heights = sources[1:] - sources[:-1]
+    work = bounds_of((targets[1:] - targets[:-1]) * heights)
+    tasks = spans(int(work[-1]), int(work[-1]) * nanoseconds, threads)
+    if len(tasks) <= 1:
+        return [(0, len(product.targets))]
+    marks = np.array([start for start, _ in tasks])
+    segments = work.searchsorted(marks, side="right") - 1
+    inside = (marks - work[segments]) // heights[segments] // 64 * 64
+    return list(pairwise([*dict.fromkeys((targets[segments] + inside).tolist()), len(product.targets)]))

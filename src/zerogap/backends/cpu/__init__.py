@@ -1,0 +1,1 @@
+"""Kernel arithmetic on this machine, in Numba."""

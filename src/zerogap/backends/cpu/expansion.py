@@ -1,0 +1,55 @@
+"""A fitted model's kernel sums, K[queries, support vectors] · W, each support vector evaluated once."""
+
+from typing import Any
+
+import numpy as np
+
+from zerogap.arrays import Array, Matrix, bounds_of
+from zerogap.backends.base import Expansion
+from zerogap.backends.cpu.layout import Layout
+from zerogap.backends.cpu.products import expansion_sums
+from zerogap.backends.cpu.tiles import RUN_LENGTH, TILE_ROWS
+from zerogap.backends.kernel import Kernel
+from zerogap.runtime.simd import VECTOR_BYTES, aligned_empty
+
+
+class KernelExpansion(Expansion):
+    def __init__(self, support_vectors: Matrix, kernel: Kernel, weights: Any, threads: int) -> None:
+        """`weights` is a sparse COO matrix with a row for each support vector."""
+        self.layout = Layout(support_vectors, kernel, threads)
+        self.columns = weights.shape[1]
+        self.row_nanoseconds = self.layout.size * self.layout.nanoseconds(True) + weights.nnz / 8 + 4 * self.columns
+        # A run is a few entries of one column within one tile.
+        sources = weights.row.astype(np.int64)
+        keys = sources // TILE_ROWS * self.columns + weights.col
+        order = keys.argsort(kind="stable")
+        keys, self._sources, self._weights = keys[order], sources[order], weights.data[order]
+        starts = ((np.arange(len(keys)) - keys.searchsorted(keys)) % RUN_LENGTH == 0).nonzero()[0]
+        tiles, columns = np.divmod(keys[starts], self.columns)
+        tile_runs = bounds_of(np.bincount(tiles, minlength=self.layout.size // TILE_ROWS + 1))
+        self._runs = tile_runs, np.append(starts, len(keys)), columns, self._sources % TILE_ROWS
+        self._entry_columns = keys % self.columns
+        self._weighted: dict[bool, tuple[Array, Array]] = {}
+
+    @property
+    def suits_single(self) -> bool:
+        sizes = np.abs(self._weights)
+        return self.layout.suits_single and 1e-20 < sizes.min(initial=1.0) and sizes.max(initial=1.0) < 1e20
+
+    def prepare(self, precise: bool) -> None:
+        if precise not in self._weighted:
+            dense, *_, slop = self.layout.points(precise).arrays
+            sizes = np.abs(self._weights) * slop[self._sources]
+            pairs = np.column_stack((self._weights, sizes)).astype(dense.dtype).ravel()
+            self._weighted[precise] = pairs, np.bincount(self._entry_columns, sizes, self.columns).astype(float)
+
+    def evaluate(self, X: Matrix, precise: bool) -> tuple[Array, Array]:
+        self.prepare(precise)
+        points = self.layout.points(precise)
+        queries = Layout(X, self.layout.kernel, 1, like=self.layout).points(precise)
+        out = np.empty((X.shape[0], self.columns)), np.empty((X.shape[0], self.columns))
+        numbers = np.arange(max(X.shape[0], self.layout.size))
+        totals = aligned_empty(2 * self.columns * VECTOR_BYTES // (8 if precise else 4), np.float64)
+        runs = self._runs + self._weighted[precise]
+        expansion_sums(queries.arrays, points.arrays, points.form, numbers, runs, queries.scratch(), totals, out)
+        return out

@@ -1,0 +1,57 @@
+"""The Gram matrix of a built-in kernel, computed on demand from rows in memory."""
+
+from typing import Any
+
+import numpy as np
+
+from zerogap.arrays import Array, Matrix
+from zerogap.backends.base import Gram, Product, target_spans
+from zerogap.backends.cpu import products
+from zerogap.backends.cpu.layout import Layout
+from zerogap.backends.cpu.tiles import TILE_ROWS
+from zerogap.backends.kernel import Kernel
+from zerogap.runtime.simd import VECTOR_BYTES, aligned_empty
+from zerogap.runtime.threads import parallel_map, spans
+
+_LINES = np.arange(TILE_ROWS)
+
+
+class KernelGram(Gram):
+    def __init__(self, X: Matrix, kernel: Kernel, threads: int, *, single: bool = True) -> None:
+        """Without `single`, everything is float64 and no float32 copy of the rows is made."""
+        super().__init__(threads)
+        self.layout = Layout(X, kernel, threads)
+        self.suits_single = single and self.layout.suits_single
+
+    def nanoseconds(self, precise: bool) -> float:
+        return self.layout.nanoseconds(precise)
+
+    def multiply(self, product: Product, precise: bool) -> tuple[Array, Array]:
+        points, job = self.layout.points(precise), tuple(product)
+        out = np.zeros(len(product.targets)), np.zeros(len(product.targets))
+        tasks = target_spans(product, self.nanoseconds(precise), self.threads)
+
+        def run(span: tuple[int, int]) -> None:
+            products.weighted_sums(points.arrays, points.form, job, *span, *self._scratch(precise), out)
+
+        parallel_map(run, tasks, self.threads)
+        return out
+
+    def fill_blocks(self, rows: Array, bounds: Array, layout: tuple[Array, Array], out: Array) -> None:
+        precise = out.itemsize == 8
+        points = self.layout.points(precise)
+        parts = 1 if len(bounds) > 2 else len(spans(len(out), len(out) * self.nanoseconds(precise) / 2, self.threads))
+
+        def run(part: int) -> None:
+            scratch = self._scratch(precise)[0]
+            products.fill_blocks(points.arrays, points.form, rows, bounds, layout, part, parts, scratch, out)
+
+        parallel_map(run, range(parts), self.threads)
+
+    def _scratch(self, precise: bool) -> Any:
+        name = "double" if precise else "single"
+        if not hasattr(self._local, name):
+            scratch = self.layout.points(precise).scratch()
+            pairs = np.empty(2 * products.SOURCE_CHUNK, scratch[0].dtype)
+            setattr(self._local, name, (scratch, (_LINES, pairs, aligned_empty(VECTOR_BYTES // 2, np.float64))))
+        return getattr(self._local, name)

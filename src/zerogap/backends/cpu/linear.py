@@ -1,0 +1,73 @@
+"""The linear kernel, whose products go through the features: Kv = X(Xᵀv)."""
+
+from typing import Any
+
+import numpy as np
+
+from zerogap.arrays import EPSILON, Array, Matrix
+from zerogap.backends.base import Product
+from zerogap.backends.cpu.gram import KernelGram
+from zerogap.backends.kernel import Kernel
+from zerogap.runtime.jit import REORDER, compiled
+
+
+class LinearGram(KernelGram):
+    def __init__(self, X: Matrix, origin: Array | None, threads: int) -> None:
+        """`X` is the user's rows less `origin`."""
+        super().__init__(X, Kernel("linear"), threads, single=False)
+        self._X, self._origin = X, origin
+
+    def multiply_for_check(self, product: Product, tol: float) -> tuple[Array, Array]:
+        sums, noise = self.multiply(product, True)
+        if self._origin is not None:
+            # Moving the origin back rounds the intercept. A check on the unmoved rows is noisier still, which
+            # is allowed for up to where that check could no longer resolve `tol`.
+            segments = np.arange(len(product.source_bounds) - 1)
+            owners, sizes = segments.repeat(np.diff(product.source_bounds)), EPSILON * np.abs(product.weights)
+            reach = np.abs(self._X[product.sources]) @ np.abs(self._origin)
+            intercept = np.bincount(owners, sizes * reach, len(segments))
+            unmoved = np.bincount(owners, sizes, len(segments)) * (self._origin @ self._origin)
+            noise += (intercept + np.minimum(unmoved, tol / 100)).repeat(np.diff(product.target_bounds))
+        return sums, noise
+
+    def multiply(self, product: Product, precise: bool) -> tuple[Array, Array]:
+        out = np.empty(len(product.targets)), np.empty(len(product.targets))
+        normal = np.zeros((2, self.layout.features))
+        _through_features(self.layout.points(True).arrays, tuple(product), normal, out)
+        return out
+
+
+@compiled(fastmath=REORDER, allocates=False)
+def _through_features(points: Any, job: Any, normal: Array, out: Any) -> None:
+    """`normal` is zeroed space for Xᵀv and |X|ᵀ|v|."""
+    dense, indptr, indices, values, _, _ = points
+    targets, target_bounds, sources, source_bounds, weights = job
+    w, size = normal[0], normal[1]
+    for segment in range(len(target_bounds) - 1):
+        first, end = source_bounds[segment], source_bounds[segment + 1]
+        if target_bounds[segment] == target_bounds[segment + 1]:
+            continue
+        for k in range(first, end):
+            row, weight = sources[k], weights[k]
+            if len(indptr):
+                for entry in range(indptr[row], indptr[row + 1]):
+                    w[indices[entry]] += weight * values[entry]
+                    size[indices[entry]] += abs(weight * values[entry])
+            for feature in range(dense.shape[1]):
+                w[feature] += weight * dense[row, feature]
+                size[feature] += abs(weight * dense[row, feature])
+        for k in range(target_bounds[segment], target_bounds[segment + 1]):
+            row, total, magnitude = targets[k], 0.0, 0.0
+            if len(indptr):
+                for entry in range(indptr[row], indptr[row + 1]):
+                    total += values[entry] * w[indices[entry]]
+                    magnitude += abs(values[entry]) * size[indices[entry]]
+            for feature in range(dense.shape[1]):
+                total += dense[row, feature] * w[feature]
+                magnitude += abs(dense[row, feature]) * size[feature]
+            out[0][k], out[1][k] = total, EPSILON * magnitude
+        for k in range(first, end if len(indptr) else first):
+            for entry in range(indptr[sources[k]], indptr[sources[k] + 1]):
+                w[indices[entry]] = size[indices[entry]] = 0.0
+        for feature in range(dense.shape[1]):
+            w[feature] = size[feature] = 0.0

@@ -1,0 +1,53 @@
+"""Several instances of the one dual, end to end, over rows of one data set:
+
+    minimise ½ βᵀKβ − pᵀβ    subject to  lower ≤ β ≤ upper,  Σβ fixed within each group
+
+A *slot* is one row of the data in one problem. Classification has one variable to a slot. Regression has
+two, one for each side of the tube: variable `side · slots + slot`. A slot's *value* is its entry of Kβ, so
+the two sides share it. Every variable has one bound at zero.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from zerogap.arrays import Array, bounds_of, concatenated_ranges
+from zerogap.backends.base import Product
+
+
+class Batch(NamedTuple):
+    bounds: Array
+    """Problem k has slots `bounds[k]` to `bounds[k + 1]`."""
+    rows: Array
+    """Each slot's row of the data."""
+    target: Array
+    """p, for each variable."""
+    lower: Array
+    upper: Array
+    group: Array
+    """0 or 1 for each variable, as int8. Group 1's variables follow group 0's."""
+    totals: Array
+    """Σβ for each problem and group."""
+    relative: bool = False
+    """The model is β rescaled to a unit margin, which is half the distance of the two groups' thresholds."""
+    inclusive: bool = False
+    """The threshold is placed so that every variable that can rise is strictly under it."""
+
+    @property
+    def problems(self) -> int:
+        return len(self.bounds) - 1
+
+    def net(self, beta: Array) -> Array:
+        """Each slot's coefficient: the sum of its sides."""
+        return beta if len(beta) == len(self.rows) else beta[: len(self.rows)] + beta[len(self.rows) :]
+
+    def slots(self, problems: Array) -> Array:
+        return concatenated_ranges(self.bounds[problems], self.bounds[problems + 1] - self.bounds[problems])
+
+    def product(self, slots: Array, beta: Array) -> Product:
+        """The values of these slots, given in order of problem, from scratch."""
+        net = self.net(beta)
+        support = net.nonzero()[0]
+        counts = np.bincount(self.bounds.searchsorted(slots, side="right") - 1, minlength=self.problems)
+        source_bounds = support.searchsorted(self.bounds)
+        return Product(self.rows[slots], bounds_of(counts), self.rows[support], source_bounds, net[support])

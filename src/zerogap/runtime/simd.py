@@ -1,0 +1,265 @@
+"""A vector type for compiled code, several registers wide.
+
+It is plain LLVM vector arithmetic, which LLVM maps to whatever instructions the processor has. Offsets count
+elements from an array's start and are not checked.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, codegen, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from zerogap.arrays import Array
+
+_FEATURES = codegen.get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+# Four such accumulators and one operand must fit in the registers.
+VECTOR_BYTES = 256 if "+avx512f" in _FEATURES else 64
+_INT32 = ir.IntType(32)
+
+
+def aligned_empty(size: int, dtype: Any) -> Array:
+    """An array that starts on a cache line, so that no vector access straddles two."""
+    raw = np.empty(size + 16, dtype)
+    skip = -raw.__array_interface__["data"][0] % 64 // raw.itemsize
+    return raw[skip : skip + size]
+
+
+class _Vector(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.lanes = 8 * VECTOR_BYTES // dtype.bitwidth
+        self.llvm = ir.VectorType(ir.FloatType() if dtype.bitwidth == 32 else ir.DoubleType(), self.lanes)
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        super().__init__(manager, vector, vector.llvm)
+
+
+def _define_operator(operation: Callable[..., Any], instruction: str) -> None:
+    type_callable(operation)(lambda _: lambda a, b: a if isinstance(a, _Vector) and a == b else None)
+    lower_builtin(operation, _Vector, _Vector)(lambda _, builder, __, args: getattr(builder, instruction)(*args))
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any = None, at: int = 0) -> Any:
+    """The address named by arguments `at` and `at + 1`: an array and an offset."""
+    data = context.make_array(signature.args[at])(context, builder, args[at]).data
+    address = builder.gep(data, [context.cast(builder, args[at + 1], signature.args[at + 1], types.intp)])
+    return address if pointee is None else builder.bitcast(address, pointee.as_pointer())
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, len(lanes)), list(lanes)))
+
+
+def _filled(vector_type: Any, value: float) -> Any:
+    return ir.Constant(vector_type, [value] * vector_type.count)
+
+
+def _call(builder: Any, name: str, *args: Any) -> Any:
+    kind = args[0].type
+    full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
+    function_type = ir.FunctionType(kind, [kind] * len(args))
+    return builder.call(cgutils.get_or_insert_function(builder.module, function_type, full_name), args)
+
+
+def _pick(builder: Any, comparison: str, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+
+
+@intrinsic
+def lanes(_: Any, like: Any) -> Any:
+    """How many of this array's elements a vector holds."""
+    return types.intp(like), lambda context, *_: context.get_constant(types.intp, _Vector(like.dtype).lanes)
+
+
+@intrinsic
+def at(_: Any, array: Any, offset: Any) -> Any:
+    """One element, without the test for a negative index."""
+    return array.dtype(array, offset), lambda context, builder, *rest: builder.load(
+        _address(context, builder, *rest)
+    )
+
+
+@intrinsic
+def poll(_: Any, flags: Any, offset: Any) -> Any:
+    """One byte that another thread may set."""
+    return flags.dtype(flags, offset), lambda context, builder, *rest: builder.load_atomic(
+        _address(context, builder, *rest), "monotonic", 1
+    )
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    vector = _Vector(array.dtype)
+    return vector(array, offset), lambda context, builder, *rest: builder.load(
+        _address(context, builder, rest[0], rest[1], vector.llvm), align=1
+    )
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args, vector.llvm), align=1)
+
+    return (types.void(array, offset, vector), build) if vector.dtype == array.dtype else None
+
+
+@intrinsic
+def add_to(_: Any, totals: Any, offset: Any, vector: Any) -> Any:
+    """Add a vector of either precision to a float64 array."""
+    wide = ir.VectorType(ir.DoubleType(), vector.lanes)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, wide)
+        builder.store(builder.fadd(builder.load(address, align=1), builder.fpext(args[2], wide)), address, 1)
+
+    return (types.void(totals, offset, vector), build) if totals.dtype == types.float64 else None
+
+
+@intrinsic
+def splat(_: Any, like: Any, value: Any) -> Any:
+    """`value` in every lane, at the precision of the array or vector `like`."""
+    vector = _Vector(like.dtype)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        scalar = context.cast(builder, args[1], signature.args[1], like.dtype)
+        first = builder.insert_element(ir.Constant(vector.llvm, ir.Undefined), scalar, _INT32(0))
+        return _shuffle(builder, first, first, [0] * vector.lanes)
+
+    return vector(like, value), build
+
+
+@intrinsic
+def lane_numbers(_: Any, like: Any) -> Any:
+    vector = _Vector(like.dtype)
+    return vector(like), lambda *_: ir.Constant(vector.llvm, [float(lane) for lane in range(vector.lanes)])
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c."""
+    return a(a, a, a), lambda _, builder, __, args: _call(builder, "fmuladd", *args)
+
+
+@intrinsic
+def absolute(_: Any, a: Any) -> Any:
+    return a(a), lambda _, builder, __, args: _call(builder, "fabs", *args)
+
+
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    return a(a, a), lambda _, builder, __, args: _pick(builder, ">", *args)
+
+
+@intrinsic
+def minimum(_: Any, a: Any, b: Any) -> Any:
+    return a(a, a), lambda _, builder, __, args: _pick(builder, "<", *args)
+
+
+@intrinsic
+def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return a(a, a, a, a), lambda _, builder, __, args: builder.select(
+        builder.fcmp_ordered(">", *args[:2]), *args[2:]
+    )
+
+
+@intrinsic
+def largest(_: Any, a: Any) -> Any:
+    """The largest lane."""
+
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        value = args[0]
+        while half := value.type.count // 2:
+            halves = (_shuffle(builder, value, value, range(start, start + half)) for start in (0, half))
+            value = _pick(builder, ">", *halves)
+        return builder.extract_element(value, _INT32(0))
+
+    return a.dtype(a), build
+
+
+@intrinsic
+def exp2_parts(_: Any, exponent: Any) -> Any:
+    """(2ⁿ, 2ᶠ − 1) for exponent = n + f, with n whole and |f| ≤ ½. The exponent must be in normal range.
+
+    2ᶠ is right to 3 units in the last place in float32, and to 2 in float64.
+    """
+    single = exponent.dtype.bitwidth == 32
+    mantissa, bias = (23, 127) if single else (52, 1023)
+    if single:
+        nodes = 0.5 * np.cos(np.pi * (np.arange(64) + 0.5) / 64)
+        ratio = np.expm1(nodes * math.log(2)) / nodes
+        terms = np.polyfit(nodes, ratio, 4, w=np.abs(nodes) / np.exp2(nodes)).tolist()
+    else:
+        terms = [math.log(2) ** power / math.factorial(power) for power in range(12, 0, -1)]
+    result = types.UniTuple(exponent, 2)
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        kind = exponent.llvm
+        integers = ir.VectorType(ir.IntType(exponent.dtype.bitwidth), kind.count)
+        # Adding this rounds to a whole number and leaves it, biased, in the low bits.
+        rounder = _filled(kind, 1.5 * 2.0**mantissa + bias)
+        shifted = builder.fadd(args[0], rounder)
+        fraction = builder.fsub(args[0], builder.fsub(shifted, rounder))
+        power = builder.shl(builder.bitcast(shifted, integers), _filled(integers, mantissa))
+        series = _filled(kind, terms[0])
+        for term in terms[1:]:
+            series = _call(builder, "fmuladd", series, fraction, _filled(kind, term))
+        parts = builder.bitcast(power, kind), builder.fmul(series, fraction)
+        return context.make_tuple(builder, result, parts)
+
+    return result(exponent), build
+
+
+@intrinsic
+def transpose_square(_: Any, source: Any, column: Any, target: Any, offset: Any, stride: Any, rows: Any) -> Any:
+    """Copy 8 × 8 elements, transposed. They start `column` past each of the 8 offsets in the array `rows`."""
+    row_type = ir.VectorType(_Vector(target.dtype).llvm.element, 8)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        origin = _address(context, builder, signature, args)
+        destination = _address(context, builder, signature, args, at=2)
+        starts = context.make_array(rows)(context, builder, args[5]).data
+
+        def row_at(base: Any, distance: Any) -> Any:
+            return builder.bitcast(builder.gep(base, [distance]), row_type.as_pointer())
+
+        square = [
+            builder.load(row_at(origin, builder.load(builder.gep(starts, [_INT32(row)]))), align=1)
+            for row in range(8)
+        ]
+        for _ in range(3):
+            square = [
+                _shuffle(builder, square[row], square[row + 4], [lane + half for lane in (0, 8, 1, 9, 2, 10, 3, 11)])
+                for row in range(4)
+                for half in (0, 4)
+            ]
+        for row, vector in enumerate(square):
+            builder.store(vector, row_at(destination, builder.mul(args[4], args[4].type(row))), align=1)
+
+    return types.void(source, types.intp, target, types.intp, types.intp, rows), build
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, ir.IntType(8))
+        function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT32(0), _INT32(2), _INT32(1)])
+
+    return types.void(array, offset), build

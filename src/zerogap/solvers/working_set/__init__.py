@@ -1,0 +1,1 @@
+"""The working-set solver for kernel duals. `loop` is the place to start reading."""

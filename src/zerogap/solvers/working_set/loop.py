@@ -1,0 +1,213 @@
+"""The outer loop, written once for every backend and every kernel model.
+
+    descend, in float32 where that is bounded, until each problem believes itself solved
+    audit in float64
+    resume the problems that fail from the audited values, with stronger means each time they do not improve
+
+The means, in order: a tighter goal, float64 throughout, Newton steps, larger blocks.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from zerogap.arrays import Array
+from zerogap.backends.base import Blocks, Gram, Product
+from zerogap.checking.audit import Audit
+from zerogap.checking.batch import Batch
+from zerogap.runtime.limits import Limits
+from zerogap.solvers.working_set import rounds
+from zerogap.solvers.working_set.levels import MAX_DEPTH
+from zerogap.solvers.working_set.rounds import BLOCK, PESSIMISM, REFRESH, SETTLED, TUNE
+
+_STRIKES = 3
+"""So many float64 audits in a row without progress mean that the problem is beyond float64."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    tol: float
+    limits: Limits
+    block_bytes: float
+    """The memory that one block may take."""
+    polish: bool = False
+    """Solve each problem whole, in float64, to machine precision."""
+    shrinking: bool = True
+
+
+@dataclass(frozen=True)
+class Solution:
+    beta: Array
+    thresholds: Array
+    verdicts: Array
+    steps: Array
+
+
+def solve(
+    gram: Gram, batch: Batch, start: Array, settings: Settings, names: Array, spent: Array | None = None
+) -> Solution:
+    """Solve each problem from the feasible `start`, on which `spent` steps have been spent already.
+
+    Progress is reported under the problems' `names`.
+    """
+    solver, audit = _Solver(gram, batch, start, settings, names), Audit(gram, batch, settings.tol)
+    solver.progress["steps"] = 0 if spent is None else spent
+    pending = np.arange(batch.problems)
+    while len(pending):
+        precise = solver.progress["precise"][pending]
+        solver.descend(pending[~precise], precise=False)
+        solver.descend(pending[precise], precise=True)
+        solver.submit(pending, audit)
+        failed = pending[~audit.passed[pending]].tolist()
+        pending = np.array([p for p in failed if solver.escalate(p, audit.verdicts[p])], np.int64)
+    return Solution(solver.beta, audit.thresholds, audit.verdicts, solver.progress["steps"])
+
+
+class _Solver:
+    def __init__(self, gram: Gram, batch: Batch, start: Array, settings: Settings, names: Array) -> None:
+        self.gram, self.batch, self.settings, self.names = gram, batch, settings, names
+        slots, variables, problems = len(batch.rows), len(start), batch.problems
+        self.start, self.beta = start, start.copy()
+        self.values, self.errors = np.zeros(slots), np.zeros(slots)
+        self.sizes = np.empty((problems, MAX_DEPTH), np.int64)
+        self.sizes[:, 0] = counts = batch.bounds[1:] - batch.bounds[:-1]
+        self.stack = np.arange(slots), self.sizes, np.empty(slots, np.int64), np.empty(slots)
+        self.marks = np.empty((problems, MAX_DEPTH, 2))
+        self.iterate = self.beta, self.values, self.errors, np.zeros(variables, np.int32)
+        self.progress = progress = np.zeros(problems, rounds.PROGRESS)
+        self.records: dict[int, tuple[float, float, int]] = {}
+        """For each problem that has failed an audit: its best dual, its best violation, and its strikes."""
+        longest = int(counts.max()) * (variables // slots)
+        self.scratch = np.empty(longest + 64), np.empty(longest + 64), np.empty(longest + 64, np.int64)
+        self.chosen = np.empty(variables, np.int64)
+        self.blocks = Blocks(
+            np.zeros(problems + 1, np.int64),
+            *np.empty((4, variables)),
+            np.empty(variables, np.int8),
+            np.empty(problems),
+            *np.empty((2, problems), np.int64),
+        )
+        self.woken = np.empty(slots, np.int64)
+        self.product = Product(
+            np.empty(slots, np.int64),
+            np.zeros(problems + 1, np.int64),
+            np.empty(variables + 1, np.int64),
+            np.zeros(problems + 1, np.int64),
+            np.empty(variables + 1),
+        )
+        progress["goal"] = 0.0 if settings.polish else 0.8 * settings.tol
+        progress["precise"] = settings.polish or not gram.suits_single
+        progress["newton"] = settings.polish
+        progress["least_block"] = longest if settings.polish else gram.least_block
+        progress["round_limit"] = 1000 + counts // 16
+        if start.any():
+            self._recompute(np.arange(slots), precise=bool(progress["precise"][0]))
+            gains = (start * batch.target).reshape(-1, slots).sum(axis=0) - batch.net(start) * self.values / 2
+            progress["dual"] = np.add.reduceat(gains, batch.bounds[:-1])
+        elif settings.shrinking and not settings.polish:
+            rounds.push_samples(batch.bounds, self.beta, self.stack, self.marks, progress, self.scratch, TUNE)
+
+    def _recompute(self, slots: Array, precise: bool) -> None:
+        self.values[slots], errors = self.gram.multiply(self.batch.product(slots, self.beta), precise)
+        self.errors[slots] = errors * PESSIMISM if precise else errors
+
+    def descend(self, problems: Array, precise: bool) -> None:
+        """Run rounds until every slot of these problems is awake and none has anything left to do."""
+        gram, progress, limits, arrays = self.gram, self.progress, self.settings.limits, tuple(self.batch)
+        value_cost, actions, blocks = gram.nanoseconds(precise), progress["action"], tuple(self.blocks)
+        # The active-set method keeps a factor as large as the block.
+        largest = max(64, int(math.sqrt(self.settings.block_bytes / (16 if precise else 4))))
+        largest = min(largest, int(TUNE[9]) or 2048)
+        if self.settings.polish:
+            largest = len(self.beta)
+        while len(problems):
+            settings = self.settings.tol, limits.max_iter, largest, value_cost, limits.expired()
+            made = rounds.plan(
+                arrays, self.iterate, self.stack, self.marks, progress, problems, settings, self.scratch, blocks,
+                self.chosen, TUNE
+            )  # fmt: skip
+            todo = actions[problems]
+            if limits.verbose or self.names[problems[0]] == 0:
+                duals = progress["dual"][problems]
+                self._report(problems, duals + progress["gap"][problems], duals)
+            if not todo.any():
+                return
+            used = self.blocks.bounds[made]
+            residual = self.blocks.residual[:used].copy()
+            if made:
+                self._solve_blocks(problems[todo == BLOCK], precise)
+            rounds.commit(
+                arrays, self.beta, self.stack, progress, problems, blocks, self.chosen, residual, value_cost,
+                tuple(self.product), self.woken
+            )  # fmt: skip
+            self._update(len(problems), precise)
+            if todo.max() == REFRESH:
+                self._refresh(problems[todo == REFRESH])
+            problems = problems[todo != SETTLED]
+
+    def _solve_blocks(self, problems: Array, precise: bool) -> None:
+        blocks, own = self.blocks._replace(bounds=self.blocks.bounds[: len(problems) + 1]), self.progress[problems]
+        rows = self.batch.rows.take(self.chosen[: blocks.bounds[-1]], mode="wrap")
+        newton_budgets = None
+        if precise and own["newton"].any():
+            newton_budgets = np.minimum(self.settings.limits.max_iter - own["steps"], 100_000) * own["newton"]
+        self.gram.solve_blocks(rows, blocks, precise, newton_budgets, self.settings.limits.stop)
+
+    def _update(self, segments: int, precise: bool) -> None:
+        targets, target_bounds, sources, source_bounds, weights = self.product
+        size, count = target_bounds[segments], source_bounds[segments]
+        if size:
+            cut = slice(segments + 1)
+            product = Product(targets[:size], target_bounds[cut], sources[:count], source_bounds[cut], weights[:count])
+            sums, errors = self.gram.multiply(product, precise)
+            rounds.absorb(self.woken[:size], sums, errors, PESSIMISM if precise else 1.0, self.values, self.errors)
+
+    def _refresh(self, problems: Array) -> None:
+        """Clear float32's accumulated error from the active slots, where it has come near the goal."""
+        order, starts = self.stack[0], self.batch.bounds[problems]
+        ends = starts + self.sizes[problems, self.progress["depth"][problems]]
+        slots = np.concatenate([order[start:end] for start, end in zip(starts, ends, strict=True)])
+        self._recompute(slots[self.errors[slots] > 0.1 * PESSIMISM * self.settings.tol], precise=True)
+
+    def submit(self, problems: Array, audit: Audit) -> None:
+        """Have these problems audited. Float64 values carry no true bound, so none of them is trusted."""
+        precise = problems[self.progress["precise"][problems]]
+        if len(precise):
+            self.errors[self.batch.slots(precise)] = np.inf
+        exact = audit.run(problems, self.beta, self.values, self.errors, self.progress["cushion"].copy())
+        self.errors[exact] *= PESSIMISM
+        if self.settings.limits.verbose or self.names[problems[0]] == 0:
+            self._report(problems, audit.verdicts["primal"][problems], audit.verdicts["dual"][problems])
+
+    def _report(self, problems: Array, primals: Array, duals: Array) -> None:
+        """A progress bar hears of every problem; otherwise only the first one's history is kept."""
+        limits = self.settings.limits
+        for k in range(len(problems) if limits.verbose else 1):
+            limits.report(int(self.names[problems[k]]), float(primals[k]), float(duals[k]), self.settings.tol)
+
+    def escalate(self, problem: int, verdict: np.void) -> bool:
+        """Prepare a problem that failed its audit for another descent. False if it must be given up."""
+        own, tol, limits = self.progress[problem], self.settings.tol, self.settings.limits
+        if limits.expired() or own["steps"] >= limits.max_iter:
+            return False
+        best_dual, best_violation, strikes = self.records.get(problem, (-math.inf, math.inf, 0))
+        dual, violation, noise = float(verdict["dual"]), float(verdict["violation"]), float(verdict["noise"])
+        improved = dual > best_dual + noise * verdict["mass"] or violation < best_violation / 2
+        strikes = 0 if improved else strikes + 1
+        self.records[problem] = max(dual, best_dual), min(violation, best_violation), strikes
+        crawled = own["stalled"] or own["rounds"] >= own["round_limit"]
+        if own["newton"]:
+            if strikes >= _STRIKES or not math.isfinite(dual):
+                return False
+            own["least_block"] *= 1 + crawled
+        elif crawled or strikes:
+            own["precise"] = own["newton"] = True
+        if verdict["kkt_holds"]:
+            own["goal"] = min(own["goal"], violation / 4)
+            if own["newton"]:
+                own["cushion"] = min(max(2 * violation, 4 * noise / verdict["unit"]), tol / 8) * verdict["unit"]
+                own["goal"] = min(own["goal"], own["cushion"] / verdict["unit"] / 2)
+        own["dual"], own["stalled"] = dual, False
+        own["round_limit"] = own["rounds"] + 200 + self.sizes[problem, 0] // 16
+        return True

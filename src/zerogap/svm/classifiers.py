@@ -1,0 +1,105 @@
+"""Kernel classifiers, one problem for each pair of classes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from zerogap.arrays import Array
+from zerogap.svm import validation
+from zerogap.svm.kernel.estimator import KernelSVM
+from zerogap.svm.kernel.formulation import Examples, Formulation, SoftMargin
+from zerogap.svm.kernel.rows import RowSummary
+from zerogap.svm.kernel.separability import refuse_identical_rows, refuse_overlap
+from zerogap.svm.kernel.space import Space
+from zerogap.svm.kernel.training import Trained
+
+
+class KernelClassifier(ClassifierMixin, KernelSVM):
+    def _examples(self, y: Any, weights: Array) -> Examples:
+        targets = validation.check_targets(self, y, len(weights), numeric=False)
+        self.classes_, labels = validation.encode_labels(targets)
+        self.class_weight_ = validation.class_weights(self.class_weight, self.classes_, labels, weights)
+        weights = weights * self.class_weight_[labels]
+        if np.count_nonzero(np.bincount(labels, weights)) < 2:
+            raise ValueError("Invalid input - all samples with positive weights belong to the same class.")
+        return Examples.weighted(labels, len(self.classes_), labels, weights, getattr(self, "C", 1.0))
+
+    def decision_function(self, X: Any) -> Array:
+        """For two classes, a value that is positive for `classes_[1]`; otherwise see `decision_function_shape`."""
+        predictor = self._predictor()
+        X = self._check_rows(X, reset=False)
+        if len(self.classes_) == 2:
+            return -predictor.decisions(X).ravel()
+        return predictor.scores(X) if self.decision_function_shape == "ovr" else predictor.decisions(X)
+
+    def predict(self, X: Any) -> Array:
+        """The class that wins most pairs. Ties go to the first, unless `break_ties`."""
+        predictor = self._predictor()
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
+        X = self._check_rows(X, reset=False)
+        by_score = self.break_ties and len(self.classes_) > 2
+        return np.asarray(self.classes_.take(predictor.scores(X).argmax(axis=1) if by_score else predictor.winners(X)))
+
+
+class SVC(KernelClassifier):
+    """C-support vector classification: minimise ½‖w‖² + C Σ weight · max(0, 1 − y f(x)).
+
+    A drop-in for `sklearn.svm.SVC`, whose parameters and attributes it has. `C=inf` is the true hard margin:
+    the fit returns the separator or raises `NotSeparableError`.
+
+    Added parameters
+    ----------------
+    n_jobs : int or None
+        Threads. None means the cores this process may use. The model does not depend on it.
+    time_limit : float or None
+        Seconds after which to stop, check and return the best model so far.
+    warm_start : bool
+        Start from the last fit.
+    assume_psd : bool
+        Take a sigmoid, precomputed or callable kernel to be positive semidefinite.
+    device : "cpu" or "cuda"
+
+    Added attributes
+    ----------------
+    certificate_ : Certificate
+        The duality gap and KKT residuals, checked in float64.
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        degree: int = 3,
+        gamma: str | float = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        verbose: bool = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        time_limit: float | None = None,
+        warm_start: bool = False,
+        assume_psd: bool = False,
+        device: str = "cpu",
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _formulate(self, examples: Examples, summary: RowSummary | None) -> Formulation:
+        formulation = SoftMargin(examples, summary)
+        if np.isinf(self.C) and summary is not None:
+            refuse_identical_rows(formulation, summary, self.classes_)
+        return formulation
+
+    def _examine(self, formulation: Formulation, trained: Trained, space: Space) -> None:
+        if np.isinf(self.C):
+            refuse_overlap(formulation, trained, space, self.classes_)

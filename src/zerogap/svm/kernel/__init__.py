@@ -1,0 +1,1 @@
+"""What the five kernel models share: from parameters to a dual, and from its solution to a model."""

@@ -1,0 +1,235 @@
+"""The scikit-learn estimator that the five kernel models share."""
+
+from abc import ABCMeta, abstractmethod
+from contextlib import nullcontext
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from zerogap.arrays import Array, Matrix
+from zerogap.backends.kernel import KERNEL_NAMES, Kernel
+from zerogap.certificate import Certificate, Status
+from zerogap.checking.audit import certificates
+from zerogap.runtime.limits import Limits
+from zerogap.runtime.threads import serial_blas, thread_count
+from zerogap.solvers.working_set.loop import Settings
+from zerogap.svm import validation as rules
+from zerogap.svm.kernel.coefficients import Coefficients, SlotReader, snap_to_bounds
+from zerogap.svm.kernel.formulation import Examples, Formulation
+from zerogap.svm.kernel.prediction import Predictor, linear_normals
+from zerogap.svm.kernel.rows import RowSummary, summarise
+from zerogap.svm.kernel.space import Space, build_space, count_rows, resolve_gamma, take_rows
+from zerogap.svm.kernel.training import Guess, Trained, train
+from zerogap.svm.reporting import warn_if_inaccurate
+
+POLISHED_ROWS = 640
+"""Up to this many distinct rows, a fit is wholly float64 and is solved to machine precision."""
+
+_RULES = rules.COMMON_RULES | {
+    "kernel": rules.either(rules.one_of(*KERNEL_NAMES, "precomputed"), (callable, "a callable")),
+    "degree": rules.integer(0),
+    "gamma": rules.either(rules.one_of("scale", "auto"), rules.number(0, brackets="[)")),
+    "coef0": rules.number(),
+    "C": rules.number(0, brackets="(]"),
+    "nu": rules.number(0, 1, brackets="(]"),
+    "epsilon": rules.number(0, brackets="[)"),
+    "shrinking": rules.BOOLEAN,
+    "cache_size": rules.number(0),
+    "max_iter": rules.integer(-1),
+    "decision_function_shape": rules.one_of("ovr", "ovo"),
+    "break_ties": rules.BOOLEAN,
+    "probability": rules.either(rules.BOOLEAN, rules.one_of("deprecated")),
+    "assume_psd": rules.BOOLEAN,
+    "device": rules.one_of("cpu", "cuda"),
+}
+
+# Kept outside the estimator, so that predicting neither changes it nor adds to its pickle.
+_predictors: WeakKeyDictionary[Any, tuple[tuple[Any, ...], tuple[Any, ...], Predictor]] = WeakKeyDictionary()
+
+
+class KernelSVM(BaseEstimator, metaclass=ABCMeta):
+    """Subclasses say what their rows' caps are and which formulation poses them."""
+
+    _shift_invariant = True
+    """Whether Σβ = 0, so that moving the origin of a linear kernel changes only the intercept."""
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store `__init__`'s arguments under their own names, as scikit-learn requires."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    @abstractmethod
+    def _examples(self, y: Any, weights: Array) -> Examples:
+        """Check the targets, and record what they show, such as `classes_`."""
+
+    @abstractmethod
+    def _formulate(self, examples: Examples, summary: RowSummary | None) -> Formulation: ...
+
+    def _examine(self, formulation: Formulation, trained: Trained, space: Space) -> None:
+        """Raise if the solution shows that the model does not exist."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model and certify it. If this raises, the estimator is left as it was."""
+        before = dict(vars(self))
+        try:
+            rules.check_parameters(self, _RULES)
+            with Limits(self.time_limit, self.max_iter, bool(self.verbose)) as limits:
+                self._fit(X, y, sample_weight, limits)
+        except BaseException:
+            self.__dict__ = before
+            raise
+        warn_if_inaccurate(self.certificate_, self.tol, self._remedy(limits))
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, limits: Limits) -> None:
+        previous = self._warm_state()
+        X, threads = self._check_rows(X, reset=True), thread_count(self.n_jobs)
+        weights = rules.check_weights(sample_weight, count_rows(X))
+        examples = self._examples(y, weights)
+        summary, self._gamma = None, 0.0
+        if self.kernel in KERNEL_NAMES:
+            summary = summarise(X, threads)
+            self._gamma = resolve_gamma(self.gamma, summary, weights)
+        formulation = self._formulate(examples, summary)
+        polish, cache_bytes = len(formulation.rows) <= POLISHED_ROWS, self.cache_size * 2.0**20
+        settings = Settings(self.tol, limits, cache_bytes / 2, polish, self.shrinking)
+        with nullcontext() if polish and self.kernel in ("rbf", "poly") else serial_blas():
+            space = build_space(
+                X,
+                kernel_of(self),
+                threads,
+                cache_bytes=cache_bytes,
+                single=not polish,
+                shift_invariant=self._shift_invariant,
+                device=self.device,
+            )
+            trained = train(space.gram, formulation, settings, self._guess(previous, formulation), space.features)
+            self._examine(formulation, trained, space)
+            convex = space.is_convex(formulation.rows, self.assume_psd)
+        if not np.isfinite(trained.verdicts["dual"]).all():
+            raise ValueError(
+                "The dual coefficients or intercepts are not finite: the kernel's values overflow float64. "
+                "The input data may contain large values and need to be preprocessed."
+            )
+        self._store(X, trained.coefficients, space.origin)
+        self.certificate_ = Certificate.combine(certificates(trained.verdicts, convex))
+        self.fit_status_ = int(self.certificate_.status is Status.inaccurate)
+        self.n_iter_ = trained.steps.astype(np.int32) if examples.classes > 1 else int(trained.steps[0])
+        self._history = np.array(limits.history).reshape(-1, 4)
+        self._fitted_C = float(getattr(self, "C", 1.0))
+
+    def _check_rows(self, X: Any, *, reset: bool) -> Any:
+        if callable(self.kernel):
+            # A user's kernel may take anything, such as strings.
+            return X.tocsr() if sp.issparse(X) else X
+        if self.kernel == "precomputed" and sp.issparse(X):
+            raise TypeError("Sparse precomputed kernels are not supported.")
+        X = rules.check_features(self, X, reset=reset)
+        if reset and self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
+            raise ValueError(f"Precomputed matrix must be a square matrix. Input is a {X.shape[0]}x{X.shape[1]} matrix.")
+        return X
+
+    def _remedy(self, limits: Limits) -> str:
+        if self.certificate_.status is not Status.inaccurate:
+            return ""
+        if np.max(self.n_iter_) >= limits.max_iter:
+            return f"It reached max_iter={self.max_iter}. Raise that, or scale the features."
+        if limits.timed_out:
+            return f"It reached time_limit={self.time_limit}. Raise that, or resume with warm_start=True."
+        return "Rounding in float64 is the limit here. Scale the features, lower C, or raise tol."
+
+    def _warm_state(self) -> tuple[Coefficients, int, float] | None:
+        if not (self.warm_start and hasattr(self, "support_")):
+            return None
+        return coefficients_of(self), self.shape_fit_[0], getattr(self, "_fitted_C", np.nan)
+
+    def _guess(self, previous: tuple[Coefficients, int, float] | None, formulation: Formulation) -> Guess | None:
+        """Start from the last fit, if its rows can be the first of these. Any feasible start is sound."""
+        examples = formulation.examples
+        if previous is None or previous[1] > len(examples.caps) or len(previous[0].counts) != examples.classes:
+            return None
+        read, ratio = SlotReader(previous[0], formulation), getattr(self, "C", 1.0) / previous[2]
+
+        def guess(problems: Array, batch: Any) -> Array:
+            old = read(problems, batch)
+            if 0 < ratio < np.inf and ratio != 1:
+                # Multipliers at their cap follow C; the others do not.
+                capped = np.abs(old) * ratio >= (1 - 1e-9) * formulation.caps[batch.rows]
+                follows = np.add.reduceat(np.abs(old) * (capped - 0.5), batch.bounds[:-1]) > 0
+                old *= np.where(follows, ratio, 1.0).repeat(np.diff(batch.bounds))
+            return snap_to_bounds(batch, formulation.resume(batch, old))
+
+        return guess
+
+    def _store(self, X: Any, coefficients: Coefficients, origin: Array | None = None) -> None:
+        """Set scikit-learn's fitted attributes. `origin` is where the solver had moved a linear kernel's."""
+        self.support_ = coefficients.support.astype(np.int32)
+        self.n_support_ = coefficients.counts.astype(np.int32)
+        self.shape_fit_ = tuple(X.shape) if hasattr(X, "shape") else (len(X),)
+        built_in, intercepts = self.kernel in KERNEL_NAMES, coefficients.intercepts
+        self.support_vectors_ = X[coefficients.support] if built_in else np.empty((0, 0))
+        if callable(self.kernel):
+            self._support_rows = take_rows(X, coefficients.support)
+        if origin is not None:
+            intercepts = intercepts - linear_normals(coefficients, self.support_vectors_, True) @ origin
+        sign = _public_sign(self)
+        self.dual_coef_, self.intercept_ = sign * coefficients.matrix + 0.0, sign * intercepts + 0.0
+        if sp.issparse(self.support_vectors_):
+            self.dual_coef_ = _stored_densely(self.dual_coef_, type(self.support_vectors_))
+
+    @property
+    def coef_(self) -> Matrix:
+        """Each problem's weight vector, for the linear kernel. Read-only."""
+        if self.kernel != "linear":
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        normals = _public_sign(self) * linear_normals(coefficients_of(self), self.support_vectors_, self._shift_invariant)
+        if sp.issparse(self.support_vectors_):
+            normals = type(self.support_vectors_)(normals)
+        (normals.data if sp.issparse(normals) else normals).flags.writeable = False
+        return normals
+
+    def _predictor(self) -> Predictor:
+        if "support_" not in vars(self):
+            check_is_fitted(self, "support_")
+        arrays = self.support_vectors_, self.dual_coef_, self.intercept_
+        options = kernel_of(self), self._shift_invariant, thread_count(self.n_jobs), self.device
+        cached = _predictors.get(self)
+        if cached is None or cached[1] != options or any(a is not b for a, b in zip(cached[0], arrays, strict=True)):
+            vectors = self._support_rows if callable(self.kernel) else self.support_vectors_
+            cached = _predictors[self] = arrays, options, Predictor(coefficients_of(self), vectors, *options)
+        return cached[2]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel != "precomputed"
+        return tags
+
+
+def kernel_of(model: Any) -> Any:
+    """A fitted model's `Kernel`, or else its "precomputed" or its function. The model may be scikit-learn's."""
+    if model.kernel not in KERNEL_NAMES:
+        return model.kernel
+    return Kernel(model.kernel, float(model._gamma), int(model.degree), float(model.coef0))
+
+
+def coefficients_of(model: Any) -> Coefficients:
+    """A fitted model's public attributes in LIBSVM's signs. The model may be scikit-learn's."""
+    sign, matrix = _public_sign(model), model.dual_coef_
+    matrix = sign * (matrix.toarray() if sp.issparse(matrix) else np.asarray(matrix, np.float64))
+    return Coefficients(model.support_.astype(np.int64), model.n_support_, matrix, sign * np.asarray(model.intercept_))
+
+
+def _public_sign(model: Any) -> float:
+    """scikit-learn negates a binary classifier, so that positive favours its second class."""
+    return -1.0 if len(model.n_support_) == 2 else 1.0
+
+
+def _stored_densely(matrix: Array, kind: Any) -> Matrix:
+    """A CSR matrix that stores its zeros too, as scikit-learn's `dual_coef_` does."""
+    lines, width = matrix.shape
+    columns, starts = np.tile(np.arange(width, dtype=np.int32), lines), np.arange(lines + 1, dtype=np.int32) * width
+    return kind((matrix.ravel(), columns, starts), shape=matrix.shape)

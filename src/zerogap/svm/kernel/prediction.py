@@ -1,0 +1,150 @@
+"""Decision values and class votes for new rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from zerogap.arrays import Array, Matrix
+from zerogap.backends.base import Expansion
+from zerogap.backends.cpu.expansion import KernelExpansion
+from zerogap.backends.kernel import Kernel
+from zerogap.runtime.jit import compiled
+from zerogap.runtime.threads import parallel_map, spans
+from zerogap.svm.kernel.coefficients import Coefficients
+from zerogap.svm.kernel.space import call_kernel, count_rows, far_origin, moved, take_rows
+
+_BRIEF_NANOSECONDS = 3e5
+"""Below this, float32 saves less than its preparation costs."""
+
+
+def linear_normals(coefficients: Coefficients, vectors: Matrix, shift_invariant: bool) -> Matrix:
+    """Each problem's w. Where Σβ = 0 a far origin would only add rounding, so it is moved first."""
+    origin = far_origin(vectors) if shift_invariant else None
+    return coefficients.by_problem().T.tocsr() @ moved(vectors, origin)
+
+
+class _MappedExpansion(Expansion):
+    """map(queries) · W, for the kernels whose sums are a plain matrix product."""
+
+    def __init__(self, mapping: Callable[[Any], Matrix], weights: Matrix) -> None:
+        self._mapping = mapping
+        self._weights = weights.toarray() if sp.issparse(weights) and np.prod(weights.shape) < 1e7 else weights
+        self.row_nanoseconds = self._weights.shape[0] + self._weights.size / 20
+
+    def evaluate(self, X: Matrix, precise: bool) -> tuple[Array, Array]:
+        sums = self._mapping(X) @ self._weights
+        sums = np.ascontiguousarray(sums.toarray() if sp.issparse(sums) else sums)
+        return sums, sums
+
+
+class Predictor:
+    """A fitted model in the form that predicts fastest. Problems follow LIBSVM's order and signs."""
+
+    def __init__(
+        self, coefficients: Coefficients, vectors: Any, kernel: Any, shift_invariant: bool, threads: int, device: str
+    ) -> None:
+        self.intercepts, self.classes, self.threads = coefficients.intercepts, len(coefficients.counts), threads
+        self.expansion: Expansion
+        weights = coefficients.by_problem()
+        if len(coefficients.support) == 0:
+            self.expansion = _MappedExpansion(lambda X: np.empty((count_rows(X), 0)), weights.tocsr())
+        elif isinstance(kernel, Kernel) and kernel.name != "linear":
+            self.expansion = KernelExpansion(vectors, kernel, weights, threads)
+        elif isinstance(kernel, Kernel):
+            self.expansion = _MappedExpansion(lambda X: X, linear_normals(coefficients, vectors, shift_invariant).T)
+        elif callable(kernel):
+            self.expansion = _MappedExpansion(lambda X: call_kernel(kernel, X, vectors), weights.tocsr())
+        else:
+            self.expansion = _MappedExpansion(lambda X: X.take(coefficients.support, axis=1), weights.tocsr())
+        if isinstance(self.expansion, _MappedExpansion):
+            self.threads = 1
+
+    def _in_spans(self, X: Any, precise: bool, function: Callable[[Any], Array]) -> Array:
+        rows = count_rows(X)
+        tasks = spans(rows, rows * self.expansion.row_nanoseconds * (1 if precise else 0.5), self.threads, 64)
+        if len(tasks) == 1:
+            return function(X)
+        self.expansion.prepare(precise)
+        return np.concatenate(parallel_map(lambda span: function(X[span[0] : span[1]]), tasks, self.threads))
+
+    def _decide(self, X: Any, precise: bool = True) -> tuple[Array, Array]:
+        sums, errors = self.expansion.evaluate(X, precise)
+        sums += self.intercepts
+        return sums, errors
+
+    def decisions(self, X: Any) -> Array:
+        """Each problem's decision value, in float64."""
+        return self._in_spans(X, True, lambda part: self._decide(part)[0])
+
+    def scores(self, X: Any) -> Array:
+        """One score for each class: its votes, with ties broken by its summed decision values."""
+
+        def score(part: Any) -> Array:
+            tallies = np.zeros((2, count_rows(part), self.classes))
+            _tally(self._decide(part)[0], tallies[0], tallies[1])
+            return np.asarray(tallies[0] + tallies[1] / (3 * (np.abs(tallies[1]) + 1)))
+
+        return self._in_spans(X, True, score)
+
+    def winners(self, X: Any) -> Array:
+        """The class with most votes. Float32 decides only the rows that its error bound leaves in no doubt."""
+        rows = count_rows(X)
+        if rows * self.expansion.row_nanoseconds < _BRIEF_NANOSECONDS or not self.expansion.suits_single:
+            return self._vote(X, True)
+        # A few rows show whether the bound is tight enough to pay.
+        if rows > 2000 and (self._vote(X[:: rows // 64][:64], False) < 0).mean() > 0.45:
+            return self._vote(X, True)
+        winners = self._vote(X, False)
+        if len(doubtful := (winners < 0).nonzero()[0]):
+            winners[doubtful] = self._vote(take_rows(X, doubtful), True)
+        return winners
+
+    def _vote(self, X: Any, precise: bool) -> Array:
+        def vote(part: Any) -> Array:
+            winners = np.empty(count_rows(part), np.int64)
+            _elect(*self._decide(part, precise), precise, np.empty((2, self.classes), np.int64), winners)
+            return winners
+
+        return self._in_spans(X, precise, vote)
+
+
+@compiled(allocates=False)
+def _tally(decisions: Array, votes: Array, confidence: Array) -> None:
+    for row in range(len(decisions)):
+        problem = 0
+        for i in range(votes.shape[1]):
+            for j in range(i + 1, votes.shape[1]):
+                value = decisions[row, problem]
+                votes[row, i] += value >= 0
+                votes[row, j] += value < 0
+                confidence[row, i] += value
+                confidence[row, j] -= value
+                problem += 1
+
+
+@compiled(allocates=False)
+def _elect(decisions: Array, errors: Array, exact: bool, tallies: Array, winners: Array) -> None:
+    """Ties go to the lowest class. A row whose winner the errors could change gets −1."""
+    certain, possible = tallies[0], tallies[1]
+    for row in range(len(decisions)):
+        problem, best = 0, 0
+        for i in range(len(certain)):
+            certain[i], possible[i] = 0, len(certain) - 1
+        for i in range(len(certain)):
+            for j in range(i + 1, len(certain)):
+                value = decisions[row, problem]
+                known = exact or errors[row, problem] < abs(value) < np.inf
+                first_wins, second_wins = known & (value > 0), known & (not value > 0)
+                certain[i] += first_wins
+                possible[j] -= first_wins
+                certain[j] += second_wins
+                possible[i] -= second_wins
+                problem += 1
+            if certain[i] > certain[best]:
+                best = i
+        winners[row] = best
+        for i in range(len(certain)):
+            if i != best and possible[i] + (i < best) > certain[best]:
+                winners[row] = -1

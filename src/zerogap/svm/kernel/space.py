@@ -1,0 +1,120 @@
+"""From an estimator's kernel parameters and its data to the backend that computes with them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+from sklearn.utils import _safe_indexing
+
+from zerogap.arrays import EPSILON, Array, Matrix
+from zerogap.backends.base import Gram
+from zerogap.backends.cpu.gram import KernelGram
+from zerogap.backends.cpu.linear import LinearGram
+from zerogap.backends.cpu.supplied import CalledGram, StoredGram
+from zerogap.backends.kernel import Kernel
+from zerogap.svm.kernel.rows import RowSummary
+
+FACTORISED_ROWS = 2000
+"""Up to this many rows, a factorisation may show that an arbitrary kernel is positive semidefinite."""
+
+
+def resolve_gamma(gamma: str | float, summary: RowSummary, weights: Array) -> float:
+    features = summary.X.shape[1]
+    if gamma != "scale":
+        return 1.0 / features if gamma == "auto" else float(gamma)
+    variance = summary.variance(weights)
+    if not variance < np.inf or 0 < variance < 1e-300:
+        raise ValueError(f"The variance of X, {variance:g}, is beyond float64. Rescale the features.")
+    return 1.0 / (features * variance) if variance else 1.0
+
+
+def call_kernel(function: Callable[[Any, Any], Any], left: Any, right: Any) -> Array:
+    """A user's kernel function, with its result checked."""
+    values = function(left, right)
+    values = np.ascontiguousarray(values.toarray() if sp.issparse(values) else values, dtype=np.float64)
+    if values.shape != (expected := (count_rows(left), count_rows(right))):
+        raise ValueError(f"The kernel function returned shape {values.shape}; expected {expected}.")
+    if not np.isfinite(values).all():
+        raise ValueError("The kernel function returned NaN or infinity.")
+    return values
+
+
+def count_rows(X: Any) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def take_rows(X: Any, rows: Array) -> Any:
+    return X[rows] if isinstance(X, np.ndarray) else _safe_indexing(X, rows)
+
+
+def far_origin(X: Matrix) -> Array | None:
+    """Where to move the origin, if some column lies so far from it that inner products would lose digits."""
+    if X.shape[0] == 0:
+        return None
+    sample = X[:: max(1, X.shape[0] // 64)]
+    if sp.issparse(X):
+        if 8 * X.nnz < X.shape[0] * X.shape[1]:
+            return None
+        sample = sample.toarray()
+    low, high = sample.min(axis=0), sample.max(axis=0)
+    far = np.abs(low) > 8 * (high - low)
+    return np.where(far, low, 0.0) if far.any() else None
+
+
+def moved(X: Matrix, origin: Array | None) -> Matrix:
+    return X if origin is None else (X.toarray() if sp.issparse(X) else X) - origin
+
+
+@dataclass(frozen=True)
+class Space:
+    """One data set under one kernel."""
+
+    gram: Gram
+    kernel: Kernel | None
+    """None for a kernel that the user supplies."""
+    features: Matrix = None
+    """For the linear kernel, the rows less `origin`."""
+    origin: Array | None = None
+
+    def is_convex(self, rows: Array, assume_psd: bool) -> bool:
+        """Whether the kernel is known to be positive semidefinite on these rows, to rounding."""
+        if assume_psd or (self.kernel is not None and self.kernel.is_psd):
+            return True
+        if len(rows) > FACTORISED_ROWS:
+            return False
+        if isinstance(self.gram, StoredGram) and not self.gram.symmetric:
+            stored = self.gram.stored[np.ix_(rows, rows)]
+            if np.abs(stored - stored.T).max() > 1e-12 * np.abs(stored).max():
+                return False
+        # Most indefinite matrices show it in a corner, at a tiny part of the cost.
+        return all(self._factorises(part) for part in ([rows[:: len(rows) // 50]] if len(rows) > 200 else []) + [rows])
+
+    def _factorises(self, rows: Array) -> bool:
+        matrix = self.gram.matrix(rows)
+        diagonal = np.einsum("ii->i", matrix)
+        diagonal += 4 * (len(rows) + 8) * EPSILON * np.abs(diagonal) + 1e-300
+        return bool(scipy.linalg.lapack.dpotrf(matrix.T, overwrite_a=True, clean=False)[1] == 0)
+
+
+def build_space(
+    X: Any, kernel: Any, threads: int, *, cache_bytes: float, single: bool, shift_invariant: bool, device: str = "cpu"
+) -> Space:
+    """`kernel` is a `Kernel`, "precomputed" or a function. Without `single`, everything is float64."""
+    if kernel == "precomputed":
+        return Space(StoredGram(X, threads), None)
+    if callable(kernel):
+        if 8 * count_rows(X) ** 2 <= cache_bytes:
+            return Space(StoredGram(call_kernel(kernel, X, X), threads), None)
+
+        def evaluate(left: Array, right: Array) -> Array:
+            return call_kernel(kernel, take_rows(X, left), take_rows(X, right))
+
+        return Space(CalledGram(evaluate, int(min(cache_bytes / 32, 4e6))), None)
+    if kernel.name != "linear":
+        return Space(KernelGram(X, kernel, threads, single=single), kernel)
+    origin = far_origin(X) if shift_invariant else None
+    features = moved(X, origin)
+    return Space(LinearGram(features, origin, threads), kernel, features, origin)

@@ -1,0 +1,73 @@
+"""Solve all of a formulation's problems, in batches, and gather them into one model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from zerogap.arrays import Array, Matrix
+from zerogap.backends.base import Gram
+from zerogap.checking.audit import blank_verdicts
+from zerogap.checking.batch import Batch
+from zerogap.runtime.threads import parallel_map
+from zerogap.solvers.problem import DualProblem
+from zerogap.solvers.working_set.loop import Settings, solve
+from zerogap.svm.kernel.coefficients import Coefficients, collect
+from zerogap.svm.kernel.formulation import Formulation
+
+Guess = Callable[[Array, Batch], Array]
+"""Gives a feasible start for (problem numbers, their batch)."""
+
+
+@dataclass(frozen=True)
+class Trained:
+    coefficients: Coefficients
+    verdicts: Array
+    steps: Array
+
+
+def train(
+    gram: Gram, formulation: Formulation, settings: Settings, guess: Guess | None = None, features: Matrix = None
+) -> Trained:
+    """`features`, for a linear kernel, lets problems with few of them be solved through them."""
+    count, limits = len(formulation.sizes), settings.limits
+    verdicts, steps = blank_verdicts(count), np.zeros(count, np.int64)
+    intercepts, divisors = formulation.default_intercepts.copy(), np.ones(count)
+    limits.expect(len(formulation.posed))
+
+    def run(problems: Array) -> tuple[Array, Array, Array]:
+        batch = formulation.batch(problems)
+        start = formulation.start(batch) if guess is None else guess(problems, batch)
+        spent = None if features is None else _solve_through(features, batch, start, problems, settings, gram.threads)
+        solution = solve(gram, batch, start, settings, problems, spent)
+        verdicts[problems], steps[problems] = solution.verdicts, solution.steps
+        divisors[problems], intercepts[problems] = formulation.read(batch, solution.beta, solution.thresholds)
+        net = batch.net(solution.beta)
+        slots = net.nonzero()[0]
+        return problems[batch.bounds.searchsorted(slots, side="right") - 1], batch.rows[slots], net[slots]
+
+    parts = parallel_map(run, formulation.batches(gram), gram.threads, delegate=not formulation.is_brief)
+    entries: Any = parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
+    return Trained(collect(formulation, entries, intercepts, divisors), verdicts, steps)
+
+
+def _solve_through(
+    features: Matrix, batch: Batch, start: Array, problems: Array, settings: Settings, threads: int
+) -> Array:
+    """Replace `start` by the solution wherever a linear solver suits, and return the iterations spent."""
+    from zerogap.solvers.linear.low_rank import solve_low_rank, suits
+
+    spent = np.zeros(batch.problems, np.int64)
+    sides = np.arange(0, len(start), len(batch.rows))[:, None]
+    for index in (np.diff(batch.bounds) > 200).nonzero()[0]:
+        slots = np.arange(*batch.bounds[index : index + 2])
+        own = (sides + slots).ravel()
+        split = int(batch.group[own].argmax())
+        rows, bounds = np.tile(batch.rows[slots], len(sides)), (batch.lower[own], batch.upper[own])
+        problem = DualProblem(rows, batch.target[own], *bounds, start[own], split, batch.relative)
+        # A hard margin may not exist; the working-set solver finds the ray that shows it.
+        if np.isfinite(bounds).all() and suits(features, problem):
+            arguments = settings.tol, settings.limits, threads, int(problems[index])
+            start[own], spent[index] = solve_low_rank(features, problem, *arguments)
+    return spent
