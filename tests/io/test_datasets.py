@@ -51,7 +51,7 @@ def test_a_number_can_mean_missing(read):
 
 
 def test_no_column_is_retyped_silently(read):
-    with pytest.raises(InputError, match="'<0.1' is not a number in rows 2, 3, 4"):
+    with pytest.raises(InputError, match=r"'<0\.1' is not a number in rows 2, 3, 4"):
         read("a,y\n<0.1,p\n<0.1,q\n<0.1,p\n0.5,q\n0.7,p\n")
     notes = read("a,b,y\nlow,NA,p\nhigh,EU,q\nlow,EU,p\n3,EU,q\n").notes
     assert "column 'a' is read as text" in notes[0]
@@ -181,3 +181,14 @@ def test_very_many_categories_give_a_sparse_matrix():
     matrix = Encoder.fit(features).transform(features)
     assert sparse.issparse(matrix)
     assert np.array_equal(matrix.toarray(), np.eye(300)[column.codes])
+
+
+def test_a_short_code_in_another_case_is_unseen(read):
+    data = read("gene,y\nAA,p\nBB,q\n")
+    new = read("gene\nAa\n", data.schema)
+    assert "'Aa' (row 2)" in Encoder.fit(data.features).unseen(new.features, new.rows)[0]
+
+
+def test_one_class_rows_can_be_read_again(read):
+    data = read("a,b\n1,2\n,3\n4,5\n", task="one-class", missing="drop")
+    assert read("a,b\n1,2\n,3\n4,5\n", data.schema, need_target=True).rows.tolist() == [2, 4]

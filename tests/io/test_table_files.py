@@ -4,6 +4,7 @@ import csv
 import datetime
 import gzip
 import io
+import random
 import re
 import unicodedata
 
@@ -116,7 +117,7 @@ REFUSED = {
     "numbers with symbols": "price,y\n$5.10,a\n$7,b\n",
     "write them like 2024-01-31": "day,y\n01/02/2024,a\n03/04/2024,b\n",
     "differ only in letter case": "gene,x,y\nAA,1,a\nAa,2,b\naa,3,a\n",
-    "not a workbook": SAVED["xlsx"][:300],
+    "not an Excel workbook": SAVED["xlsx"][:300],
     "incomplete Parquet": SAVED["parquet"][:300],
     "'v' holds list": parquet(pa.table({"v": [[1], [2]], "y": [0, 1]})),
 }
@@ -219,3 +220,41 @@ def test_no_formula_hides_in_a_name_or_behind_a_return(tmp_path):
     write_table(tmp_path / "out.csv", {"=name": ["a\r=1", "+"]})
     with (tmp_path / "out.csv").open(newline="") as stream:
         assert list(csv.reader(stream)) == [["'=name"], ["a\n=1"], ["+"]]
+
+
+def test_a_cell_merged_down_a_column_holds_for_each_row(read):
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["a", 1, 2, 3])
+        sheet.write_column(0, 1, ["y", None, None, "dog"])
+        sheet.merge_range(1, 1, 2, 1, "cat")
+    assert read(stream.getvalue()).target.tolist() == ["cat", "cat", "dog"]
+
+
+def test_damage_gives_an_input_error_or_a_table(read):
+    rng = random.Random(0)
+    scraps = [*(bytes([byte]) for byte in b'",;\t\n\r .-e1#:\0\xff'), b"", b"NA", b"1e999", "é".encode()]
+    originals = [text.encode() if isinstance(text, str) else text for text in SAVED.values()]
+    refused = 0
+    for _ in range(600):
+        content = bytearray(rng.choice(originals))
+        for _ in range(rng.randint(1, 4)):
+            at = rng.randrange(len(content) + 1)
+            content[at : at + rng.choice([0, 1, 1, 5, 40])] = rng.choice(scraps)
+        try:
+            data = read(bytes(content), missing="impute")
+            again = read(bytes(content), data.schema, need_target=True)
+        except InputError:
+            refused += 1
+            continue
+        encoder = Encoder.fit(data.features)
+        assert np.isfinite(encoder.transform(data.features)).all()
+        assert np.array_equal(encoder.transform(again.features), encoder.transform(data.features))
+        assert again.target.tolist() == data.target.tolist()
+    assert 100 < refused < 550
+
+
+def test_a_workbooks_whole_numbers_are_kept_whole(read):
+    kept = read(workbook(data=[["id", "a", "y"], [17, 1, 0], [40, 2, 1]]), keep=["id"]).kept
+    assert list(map(str, kept["id"])) == ["17", "40"]

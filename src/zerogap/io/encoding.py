@@ -4,8 +4,6 @@ A number x becomes (x − mean) / deviation, and a category becomes one column o
 training. A missing number is the mean, and a missing category is the most frequent one.
 """
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,16 +15,9 @@ from scipy import sparse
 from zerogap.arrays import Array, Matrix
 from zerogap.errors import InputError
 from zerogap.io.source import quoted
+from zerogap.io.spelling import may_differ, spelling_key
 
 _MOST_DENSE_INDICATORS = 256
-
-
-def spelling_key(text: str) -> str | float:
-    """What is left of a category without its letter case, spacing, final period or trailing zeros."""
-    key = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    if re.fullmatch(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]*)?", key):
-        return float(key)
-    return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
 
 
 @dataclass(frozen=True)
@@ -59,7 +50,10 @@ class Categories:
         keys = list(map(spelling_key, known))
         counts = Counter(keys)
         loose = {key: level for key, level in zip(keys, known, strict=True) if counts[key] == 1}
-        return self.renamed([t if t in exact else loose.get(spelling_key(t), t) for t in self.levels])
+        pairs = [
+            (text, text if text in exact else loose.get(spelling_key(text), text)) for text in self.levels
+        ]
+        return self.renamed([text if may_differ([text, match]) else match for text, match in pairs])
 
 
 @dataclass(frozen=True)

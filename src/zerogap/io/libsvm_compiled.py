@@ -158,7 +158,7 @@ def _print_number(out: Array, at: int, value: float, digits: int, exponent: int,
         out[end + 1] = _MINUS if exponent < 0 else _PLUS
         end = _print_digits(out, end + 2, abs(exponent), 2 + (abs(exponent) > 99))
     out[end] = _SPACE
-    return end + 1
+    return int(end + 1)
 
 
 @compiled
@@ -188,4 +188,4 @@ def print_rows(
             at = _print_number(out, at + 1, values[entry], digits[entry], exponents[entry], precision)
         out[at] = _NEWLINE
         at += 1
-    return int(at)
+    return at

@@ -9,13 +9,13 @@ _FEW_CLASSES = 20
 _ROWS_IN_A_CLASS = 5
 
 
-def _is_whole(values: Array) -> bool:
+def is_whole(values: Array) -> bool:
     return bool(((values == np.rint(values)) & (np.abs(values) <= 2**53)).all())
 
 
 def infer_task(target: Array) -> Task:
     """Whole numbers are classes if they are few and repeat, or count up from 0 or 1 and none is rare."""
-    if not _is_whole(target):
+    if not is_whole(target):
         return "regression"
     values, counts = np.unique(target, return_counts=True)
     few = len(values) <= min(_FEW_CLASSES, max(2, len(target) // 2))
@@ -27,6 +27,6 @@ def numeric_target(values: Array, task: Task) -> Array:
     """Floats for regression. Classes become integers or, as estimators refuse fractions, text."""
     if task == "regression":
         return values
-    if _is_whole(values):
+    if is_whole(values):
         return values.astype(np.int64)
     return np.array([repr(value).removesuffix(".0") for value in values.tolist()], dtype=object)

@@ -10,11 +10,12 @@ import numpy as np
 
 from zerogap.arrays import Array
 from zerogap.errors import InputError
-from zerogap.io.encoding import Categories, spelling_key
+from zerogap.io.encoding import Categories
 from zerogap.io.schema import Kind
 from zerogap.io.source import quoted
+from zerogap.io.spelling import fold, may_differ, spelling_key
 from zerogap.io.tables.numbers import USUAL_MISSING, column_numbers, matches, read_dates, table_mark
-from zerogap.io.tables.table import Cells, Column, Table, fold, from_numpy, listed, to_numpy
+from zerogap.io.tables.table import TEXT, Cells, Column, Table, from_numpy, listed, to_numpy
 
 _SPREADSHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"})
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z.]*"
@@ -68,51 +69,45 @@ class ColumnReader:
         if kind == "category":
             categories = self._categories(column.cells)
             return Reading(column.name, kind, categories, categories.codes < 0)
-        if kind == "date":
-            values = read_dates(column)
-        else:
-            values = column_numbers(column, self._table, self._suggested, self._chosen)
-            if self._na_numbers:
-                values[np.isin(values, self._na_numbers)] = np.nan
-        return self._sort_out(column, kind, values)
+        return self._sort_out(column, kind, read_dates(column) if kind == "date" else self._numbers(column))
 
     def infer(self, column: Column) -> Reading:
         """Read a column as what most of its cells are."""
-        numbers = self.read(column, "number") if self._may_hold(column, "[0-9]") else None
-        if numbers is not None and _mostly_values(numbers):
-            return numbers
-        if self._may_hold(column, "^[0-9]{4}-") and _mostly_values(dates := self.read(column, "date")):
-            return dates
+        numbers = self._numbers(column)
+        count = np.count_nonzero(~np.isnan(numbers))
+        if count and _mostly_values(reading := self._sort_out(column, "number", numbers)):
+            return reading
+        days = read_dates(column)
+        if not np.isnan(days).all() and _mostly_values(reading := self._sort_out(column, "date", days)):
+            return reading
         spelled = self._categories(column.cells)
-        if USUAL_MISSING.issuperset(spelled.levels):
-            return self.read(column, "number")
+        if not column.is_text or USUAL_MISSING.issuperset(spelled.levels):
+            return self._sort_out(column, "number", numbers)
         self._refuse_lookalikes(column)
         categories, notes = self._merge_spellings(spelled, column.name)
-        if numbers is not None and (count := int(np.isfinite(np.asarray(numbers.values)).sum())):
-            notes.append(
-                f"column {quoted(column.name)} is read as text, though {count:,} cell(s) hold numbers"
-            )
-        if doubtful := [level for level in categories.levels if level in USUAL_MISSING or level == "?"]:
-            notes.append(
-                f"{listed(doubtful)} is a category in column {quoted(column.name)}; if it means missing, "
-                f"pass --na {quoted(doubtful[0])}"
-            )
+        name = quoted(column.name)
+        if count:
+            notes.append(f"column {name} is read as text, though {count:,} cell(s) hold numbers")
+        if doubtful := sorted({*USUAL_MISSING, "?"}.intersection(categories.levels)):
+            token = quoted(doubtful[0])
+            notes.append(f"{token} is a category in column {name}; if it means missing, pass --na {token}")
         return Reading(column.name, "category", categories, categories.codes < 0, notes=tuple(notes))
 
-    @staticmethod
-    def _may_hold(column: Column, pattern: str) -> bool:
-        return not column.is_text or any(
-            matches(c, pattern).any() for c in (column.content[:10], column.content)
-        )
+    def _numbers(self, column: Column) -> Array:
+        values = column_numbers(column, self._table, self._suggested, self._chosen)
+        if self._na_numbers:
+            values[np.isin(values, self._na_numbers)] = np.nan
+        return values
 
     def _is_na(self, text: str) -> bool:
         return text in _SPREADSHEET_ERRORS or (bool(self._na) and fold(text) in self._na)
 
     def _categories(self, cells: Cells) -> Categories:
         coded = cells.dictionary_encode()
-        spellings = [unicodedata.normalize("NFC", text) for text in coded.dictionary.to_pylist()]
-        found = Categories(to_numpy(coded.indices, np.int64, -1), tuple(spellings))
-        return found.renamed([None if self._is_na(text) else text for text in spellings])
+        levels = coded.dictionary.to_pylist()
+        found = Categories(to_numpy(coded.indices, np.int64, -1), tuple(levels))
+        names = [None if self._is_na(text) else unicodedata.normalize("NFC", text) for text in levels]
+        return found if names == levels else found.renamed(names)
 
     def _sort_out(self, column: Column, kind: Kind, values: Array) -> Reading:
         """Tell the missing cells from the words, among those that are not values."""
@@ -120,7 +115,7 @@ class ColumnReader:
         words = {}
         if np.count_nonzero(missing) > column.content.null_count:
             places = np.flatnonzero(missing)
-            others = self._categories(column.content.take(from_numpy(places)).cast("large_string"))
+            others = self._categories(column.content.take(from_numpy(places)).cast(TEXT))
             order = np.argsort(others.codes, kind="stable")
             starts = np.searchsorted(others.codes[order], np.arange(len(others.levels) + 1)).tolist()
             usual = {*map(str.casefold, USUAL_MISSING), "-nan"}
@@ -156,7 +151,7 @@ class ColumnReader:
             groups[spelling_key(categories.levels[code])].append(categories.levels[code])
         usual, merged = {}, []
         for spellings in (group for group in groups.values() if len(group) > 1):
-            if _may_differ(spellings):
+            if may_differ(spellings):
                 rare = self._table.rows[categories.codes == categories.levels.index(spellings[-1])]
                 raise InputError(
                     f"{self._table.source}, column {quoted(name)}: {listed(spellings)} (row {rare[0]}) "
@@ -170,15 +165,6 @@ class ColumnReader:
         more = f", and {len(merged) - 3} more" if len(merged) > 3 else ""
         note = f"in column {quoted(name)}, read {'; '.join(merged[:3])}{more}; --categorical keeps them apart"
         return categories.renamed([usual.get(level, level) for level in categories.levels]), [note]
-
-
-def _may_differ(spellings: list[str]) -> bool:
-    letters = {"".join(filter(str.isalpha, unicodedata.normalize("NFKC", text))) for text in spellings}
-    if len(letters) == 1 or fold(spellings[0]) == "no":
-        return False
-    words = [word for text in spellings for word in re.findall(r"[^\W\d_]+", text)]
-    ordinary = all(word.islower() or word.isupper() or word.istitle() for word in words)
-    return not ordinary or max(map(len, letters)) < 3
 
 
 def _mostly_values(reading: Reading) -> bool:

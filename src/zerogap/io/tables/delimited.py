@@ -23,7 +23,7 @@ from zerogap.runtime.threads import parallel_map
 
 # In order of preference: commas also stand inside numbers, and spaces inside anything.
 _SEPARATORS = "\t;|,"
-_PIECE_BYTES = 1 << 24
+_PIECE_BYTES = 1 << 23
 
 
 def read_delimited(
@@ -41,12 +41,13 @@ def read_delimited(
     head = _head(content, separator, (header or 0) + SAMPLE_ROWS)
     layout = find_layout([record for record, _ in head], header, source)
     start = head[layout.skipped - 1][1] if layout.skipped else 0
-    lengths = Counter(len(record) for record, _ in head[layout.skipped :] if "".join(record).strip())
+    body = [record for record, _ in head[layout.skipped :] if "".join(record).strip()]
+    lengths = Counter(map(len, body))
     if not lengths:
         raise InputError(f"{source} has column names but no rows of data")
     width = lengths.most_common(1)[0][0]
     named = max((place + 1 for place, name in enumerate(layout.names or ()) if name.strip()), default=0)
-    if layout.names and width > len(layout.names) and _fills(head[layout.skipped :], len(layout.names)):
+    if layout.names and width > len(layout.names) and _fills(body, slice(len(layout.names), None)):
         raise InputError(
             f"{source}: row {layout.skipped} names {len(layout.names)} columns, but the rows below have "
             f"{width} fields; name every column, and put values that hold {separator!r} in quotes"
@@ -111,8 +112,8 @@ def _is_spaced(content: bytes) -> bool:
     return bool(_regularity(content, " ")) and 2 * sum(map(bool, numbers)) > len(numbers)
 
 
-def _fills(head: list[tuple[list[str], int]], place: int) -> bool:
-    return any("".join(record[place:]).strip() for record, _ in head)
+def _fills(records: list[list[str]], places: slice) -> bool:
+    return any("".join(record[places]).strip() for record in records)
 
 
 def _read_regular(content: bytes, start: int, separator: str, width: int, threads: int) -> list[Cells] | None:
@@ -140,11 +141,11 @@ def _read_regular(content: bytes, start: int, separator: str, width: int, thread
         table = pa.concat_tables(parallel_map(read, split_at_lines(content, start, _PIECE_BYTES), threads))
     except pa.ArrowException:
         return None
-    return [pa.concat_arrays(column.chunks) for column in table.columns]
+    return parallel_map(lambda column: pa.concat_arrays(column.chunks), table.columns, threads)
 
 
 def _has_spaced_quote(content: bytes, separator: str) -> bool:
-    return bool(re.search(re.escape(separator.encode()) + b' +"', content))
+    return b' "' in content and bool(re.search(re.escape(separator.encode()) + b' +"', content))
 
 
 def _read_irregular(content: bytes, separator: str, width: int, layout: Layout, source: str) -> list[Cells]:
@@ -158,9 +159,7 @@ def _read_irregular(content: bytes, separator: str, width: int, layout: Layout, 
         ) from None
     # A separator at the end of a row may come and go, but a column with a name or values may not.
     needed = width
-    while needed > 1 and not any(
-        len(r) >= needed and r[needed - 1].strip() for r in [layout.names or [], *records]
-    ):
+    while needed > 1 and not _fills([layout.names or [], *records], slice(needed - 1, needed)):
         needed -= 1
     wrong = [
         place

@@ -11,10 +11,11 @@ from zerogap.io.encoding import Categories, Features
 from zerogap.io.options import DataOptions
 from zerogap.io.schema import Dataset, Kind, Schema
 from zerogap.io.source import quoted
+from zerogap.io.spelling import fold
 from zerogap.io.tables.columns import ColumnReader, Reading, looks_like_identifier
 from zerogap.io.tables.faults import usable_rows
 from zerogap.io.tables.numbers import matches
-from zerogap.io.tables.table import Column, NameIndex, Table, fold, listed, named_rows
+from zerogap.io.tables.table import Column, NameIndex, Table, listed, named_rows
 from zerogap.io.targets import infer_task, numeric_target
 from zerogap.runtime.threads import parallel_map, thread_count
 
@@ -85,8 +86,7 @@ def matched_examples(table: Table, schema: Schema, options: DataOptions, need_ta
     kinds: list[Kind] = list(schema.kinds.values()) or ["number"] * len(columns)
     pairs = list(zip(columns, kinds, strict=True))
     readings = parallel_map(lambda pair: reader.read(*pair), pairs, thread_count(options.n_jobs))
-    need_target &= schema.task != "one-class"
-    if need_target and target_column is None:
+    if need_target and target_column is None and schema.task != "one-class":
         raise InputError(
             f"{table.source} lacks the target column {quoted(schema.target or '')}; see --target"
         )

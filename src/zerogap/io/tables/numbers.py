@@ -31,6 +31,10 @@ def matches(cells: Cells, pattern: str) -> Array:
     return to_numpy(pc.match_substring_regex(cells, pattern), np.bool_)
 
 
+def _contains(cells: Cells, text: str) -> bool:
+    return bool(pc.any(pc.match_substring(cells, text)).as_py())
+
+
 def _number_pattern(mark: str) -> str:
     groups = "|".join(f"(?:[{gap}][0-9]{{3}})+" for gap in (_OTHER[mark], _SPACES))
     whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{groups}))"
@@ -60,6 +64,8 @@ def column_numbers(column: Column, table: Table, suggested: str | None, chosen: 
         return read_numbers(column, chosen or ".")
     if suggested is not None and (plain := _read_plain(column.content, suggested or ".")) is not None:
         return _finish(plain, column)
+    if suggested and column.stored is None and not _contains(column.content, _OTHER[suggested]):
+        return read_numbers(column, suggested)
     cells = column.content if column.stored is None else blank_out(column.content, ~np.isnan(column.stored))
     distinct = cells.unique()
     evidence = _evidence(distinct)
@@ -86,6 +92,8 @@ def read_numbers(column: Column, mark: str) -> Array:
     values = _read_plain(column.content, mark)
     if values is None:
         cells = blank_out(column.content, ~matches(column.content, _number_pattern(mark)))
+        values = _read_plain(cells, mark)
+    if values is None:
         if matches(cells, f"[{_SPACES}−]").any():
             cells = pc.replace_substring(pc.replace_substring_regex(cells, f"[{_SPACES}]", ""), "−", "-")
         cells = pc.replace_substring(pc.replace_substring(cells, _OTHER[mark], ""), ",", ".")
@@ -96,7 +104,7 @@ def read_numbers(column: Column, mark: str) -> Array:
 def _read_plain(cells: Cells, mark: str) -> Array | None:
     """The fast way, for a column of nothing but bare numbers."""
     if mark == ",":
-        if pc.any(pc.match_substring(cells, ".")).as_py():
+        if _contains(cells, "."):
             return None
         cells = pc.replace_substring(cells, ",", ".")
     try:

@@ -87,15 +87,22 @@ def _read_parquet(content: bytes, source: str) -> tuple[Layout, list[Column]]:
                 f"{source}: column {quoted(name)} holds {kind}; save it as columns of numbers or text"
             ) from None
         names.append(name)
-        columns.append(Column("", array))
+        columns.append(Column("", array.cast(pa.float64()) if pa.types.is_decimal(kind) else array))
     return Layout(names, 0, ()), columns
 
 
 def _trim(column: Column) -> Column:
     if not column.is_text:
         return column
-    cells = pc.utf8_trim_whitespace(column.content)
-    return replace(column, content=blank_out(cells, to_numpy(pc.binary_length(cells), np.int64, 1) == 0))
+    cells = column.content
+    characters = np.frombuffer(cells.buffers()[2] or b"", np.int8)
+    # As signed bytes, every kind of space is at most 32.
+    if characters.min(initial=127) <= ord(" "):
+        cells = pc.utf8_trim_whitespace(cells)
+    lengths = pc.binary_length(cells)
+    if pc.min(lengths).as_py() == 0:
+        cells = blank_out(cells, to_numpy(lengths, np.int32) == 0)
+    return replace(column, content=cells)
 
 
 def _refuse_summary_row(table: Table) -> None:

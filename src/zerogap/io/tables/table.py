@@ -1,8 +1,7 @@
 """A table as its file has it: named columns of cells, and the spreadsheet's own row numbers."""
 
 import difflib
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeAlias
@@ -13,11 +12,12 @@ import pyarrow as pa
 from zerogap.arrays import Array
 from zerogap.errors import InputError
 from zerogap.io.source import quoted
+from zerogap.io.spelling import fold
 
 Cells: TypeAlias = Any
 """An Arrow array of trimmed text, in which an empty cell is null."""
 
-TEXT = pa.large_string()
+TEXT = pa.string()
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,6 @@ class Table:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
-
-
-def fold(text: str) -> str:
-    """Text without its differences in letter case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 class NameIndex:
@@ -97,10 +92,12 @@ def named_rows(rows: Sequence[int] | Array) -> str:
 # Arrow's own conversions from Python and to NumPy import pandas, which takes longer than reading most tables.
 
 
-def cells_from(texts: Iterable[str]) -> Cells:
-    encoded = [text.encode(errors="replace") for text in texts]
-    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    return pa.Array.from_buffers(TEXT, len(encoded), [None, *map(pa.py_buffer, (ends, b"".join(encoded)))])
+def cells_from(texts: Sequence[str]) -> Cells:
+    joined = "".join(texts)
+    sizes = map(len, texts if joined.isascii() else map(str.encode, texts))
+    ends = np.r_[0, np.fromiter(sizes, np.int64, len(texts))].cumsum()
+    buffers = [None, pa.py_buffer(ends), pa.py_buffer(joined.encode())]
+    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers).cast(TEXT)
 
 
 def to_numpy(array: Any, dtype: type[np.generic], null: float = 0) -> Array:

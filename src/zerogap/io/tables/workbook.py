@@ -1,4 +1,4 @@
-"""One sheet of a workbook (xlsx, and whatever else calamine reads), as cells."""
+"""One sheet of a workbook (xlsx, xlsm, xlsb or xls), as cells."""
 
 import io
 import math
@@ -14,6 +14,7 @@ from zerogap.errors import InputError
 from zerogap.io.source import quoted
 from zerogap.io.tables.header import SAMPLE_ROWS, Layout, find_layout
 from zerogap.io.tables.table import Column, NameIndex, cells_from, from_numpy, listed
+from zerogap.io.targets import is_whole
 
 
 def read_workbook(
@@ -23,7 +24,7 @@ def read_workbook(
     try:
         grid, notes = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), sheet, source)
     except CalamineError as error:
-        raise InputError(f"{source} is damaged, encrypted or not a workbook: {error}") from None
+        raise InputError(f"{source} is damaged, encrypted or not an Excel workbook: {error}") from None
     filled = (place for place, row in enumerate(grid) if any(cell != "" for cell in row))
     end = max(islice(filled, (header or 0) + SAMPLE_ROWS), default=0) + 1
     layout = find_layout([list(map(_text, row)) for row in grid[:end]], header, source)
@@ -33,7 +34,13 @@ def read_workbook(
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | None, source: str) -> tuple[Any, tuple[str, ...]]:
     def load(name: str) -> Any:
-        return book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        grid: Any = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        # A cell merged down a column, as a class or a group often is, holds for each of its rows.
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+            for row in grid[top + 1 : bottom + 1] if left == right else ():
+                row[left : left + 1] = grid[top][left : left + 1]
+        return grid
 
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if wanted is not None:
@@ -66,5 +73,7 @@ def _column(cells: Sequence[Any]) -> Column:
     stored = np.array([cell if type(cell) in (float, int) else math.nan for cell in cells], np.float64)
     is_number = ~np.isnan(stored)
     if is_number.any() and is_number.sum() + cells.count("") == len(cells):
-        return Column("", from_numpy(stored, is_number))
-    return Column("", cells_from(map(_text, cells)), stored if is_number.any() else None)
+        # A workbook has only floats, but a kept identifier must not gain a ".0".
+        numbers = np.where(is_number, stored, 0)
+        return Column("", from_numpy(numbers.astype(np.int64) if is_whole(numbers) else numbers, is_number))
+    return Column("", cells_from(list(map(_text, cells))), stored if is_number.any() else None)
