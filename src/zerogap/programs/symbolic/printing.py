@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 from sympy import Expr
+from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from zerogap.programs.symbolic import words
@@ -201,6 +202,8 @@ def _factor(expr: Expr) -> Formula:
         return Formula("exp(1)", "e")
     if expr.is_Atom:
         return INFINITY if expr is sp.oo else Formula(str(expr), sp.latex(expr))
+    if isinstance(expr, AppliedUndef):
+        return spell(expr.name) + bracketed(show_all(expr.args))
     name = "W" if isinstance(expr, sp.LambertW) else type(expr).__name__.lower()
     return Formula(name, rf"\operatorname{{{name}}}") + bracketed(show_all(expr.args))
 

@@ -1,6 +1,6 @@
 """An optimisation problem in symbols: the one form that every kind of input is turned into."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -115,7 +115,7 @@ class Problem:
         constraints = tuple(c for c in self.constraints if not c.is_void)
         problem = replace(self, constraints=constraints)
         for expr in (problem.objective, *(c.excess for c in constraints)):
-            if expr.has(sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I):
+            if expr.replace(words.Norm, lambda vector, _: vector).has(sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I):
                 raise InputError(f"{expr} is not real and finite: is there a division by zero?")
         if any(words.shape(variable)[1] != 1 for variable in self.variables):
             raise InputError("a variable must be a scalar or a column vector")
@@ -173,3 +173,15 @@ def solved_for(equation: Expr, variable: Expr) -> Expr | None:
         return None
     value = words.expanded(variable - equation / slope)
     return None if variable in words.names(value) else value
+
+
+def solve_equalities(constraints: Sequence[Constraint], variables: tuple[Expr, ...]) -> dict[Expr, Expr]:
+    """Some of the variables in terms of the rest, one for each equality that can be solved."""
+    solved: dict[Expr, Expr] = {}
+    for constraint in (c for c in constraints if c.is_equality):
+        equation = words.substitute(constraint.excess, solved)
+        for variable in (variable for variable in variables if variable in equation.free_symbols):
+            if (value := solved_for(equation, variable)) is not None:
+                solved = {v: words.substitute(e, {variable: value}) for v, e in solved.items()} | {variable: value}
+                break
+    return solved

@@ -22,9 +22,9 @@ def exact(value: float) -> Expr:
     return sp.Rational(*(simple if float(simple) == value else Fraction(repr(float(value)))).as_integer_ratio())
 
 
-def from_program(program: Program) -> Problem:
+def from_program(program: Program, is_dual: bool = False) -> Problem:
     p = program
-    if p.n_rows + p.n_variables > _MOST_ROWS_AND_VARIABLES:
+    if p.n_rows + p.n_variables > _MOST_ROWS_AND_VARIABLES * (4 if is_dual else 1):
         raise InputError(
             f"the program has {p.n_rows} rows and {p.n_variables} variables, and symbolic work is limited to "
             f"{_MOST_ROWS_AND_VARIABLES} in all. dualize gives the dual at any size"

@@ -6,6 +6,7 @@ collecting terms are then the same code for scalar and matrix models. Only produ
 substitution and gradients need to look inside a word, and they are here.
 """
 
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -81,6 +82,14 @@ class Norm(sp.Function):
     """Norm(vector, order), for the orders 1, 2 and ∞."""
 
     is_real = True
+
+    @classmethod
+    def eval(cls, vector: Expr, order: Expr) -> Expr | None:
+        if isinstance(vector, sp.MatrixBase):
+            return vector.norm(order)
+        if vector.is_zero:
+            return sp.S.Zero
+        return cls(-vector, order) if not vector.is_Matrix and vector.could_extract_minus_sign() else None
 
 
 def named(name: str, size: Shape, kind: Kind = Kind.NAMED) -> Expr:
@@ -231,18 +240,20 @@ def involving(expr: Expr, variables: Sequence[Expr]) -> set[Expr]:
 def to_sympy(expr: Expr) -> Expr:
     """The same value in SymPy's own matrix expressions. A scalar made of words is a 1 × 1 matrix there."""
     if isinstance(expr, Word):
-        return reduce(lambda left, right: left * right, map(_sympy_factor, expr.factors))
+        return reduce(operator.mul, map(_sympy_factor, expr.factors))
     if not expr.has(Word):
         return expr
     if shape(expr) == SCALAR:
         # Inside a product or a function, the trace turns a 1 × 1 matrix into a number.
         terms = summands(expr, expr.atoms(Word))
-        return sp.MatAdd(*(c * (to_sympy(t) if t.is_Symbol else _traced(t) * sp.Identity(1)) for c, t in terms))
-    return reduce(lambda left, right: left + right, (_traced(c) * to_sympy(w) for w, c in _terms(expr)))
+        return reduce(operator.add, (c * (to_sympy(t) if t.is_Symbol else _traced(t) * sp.Identity(1)) for c, t in terms))
+    return reduce(operator.add, (_traced(c) * to_sympy(w) for w, c in _terms(expr)))
 
 
 def _traced(expr: Expr) -> Expr:
-    return expr.xreplace({word: sp.Trace(to_sympy(word)) for word in expr.atoms(Word)})
+    norms = {norm: Norm(to_sympy(norm.args[0]), norm.args[1]) for norm in expr.atoms(Norm)}
+    scalars = (word for word in expr.atoms(Word) if shape(word) == SCALAR)
+    return expr.xreplace(norms | {word: sp.Trace(to_sympy(word)) for word in scalars})
 
 
 def _sympy_factor(factor: Factor) -> Expr:

@@ -1,0 +1,186 @@
+"""The infimum of a Lagrangian in scalar variables."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import sympy as sp
+from sympy import Expr
+
+from zerogap.programs.symbolic import words
+from zerogap.programs.symbolic.conjugates import minimize_smooth
+from zerogap.programs.symbolic.convexity import is_distance, summed_exponents
+from zerogap.programs.symbolic.facts import Facts
+from zerogap.programs.symbolic.numeric import evaluate
+from zerogap.programs.symbolic.pieces import Method, Piece, connected, vanishes
+from zerogap.programs.symbolic.printing import show, show_all
+from zerogap.programs.symbolic.problem import Constraint, DerivationError, degree, quadratic_parts
+from zerogap.programs.symbolic.squares import Completion, complete_squares
+from zerogap.programs.symbolic.standard import StandardForm
+
+_ZERO = sp.S.Zero
+_MOST_MINORS = 4
+
+
+def scalar_infimum(form: StandardForm) -> tuple[list[Piece], Expr]:
+    """The pieces, and the terms without variables."""
+    return _split(form.lagrangian, form.variables, form.domain, form)
+
+
+def _split(
+    expr: Expr, variables: tuple[Expr, ...], domain: tuple[Expr, ...], form: StandardForm
+) -> tuple[list[Piece], Expr]:
+    moving = set(variables)
+    collected: dict[Expr, Expr] = {}
+    for scale, term in words.summands(expr, moving):
+        parts = words.summands(sp.expand(term), moving) if degree(term, variables) <= 2 else [(1, term)]
+        for inner, part in parts:
+            collected[part] = collected.get(part, _ZERO) + scale * inner
+    terms = {term: total for term, scale in collected.items() if (total := words.expanded(scale)) != 0}
+    constant = terms.pop(sp.S.One, _ZERO)
+    pieces = []
+    for block in connected(variables, (part.free_symbols for part in (*terms, *domain))):
+        own = {term: scale for term, scale in terms.items() if term.has(*block)}
+        limits = tuple(limit for limit in domain if limit.has(*block))
+        total = sp.Add(*(scale * term for term, scale in own.items()))
+        if degree(total, block) <= 2 and not limits:
+            pieces.append(_quadratic(total, block, form))
+        elif len(block) == 1:
+            pieces.append(minimize_smooth(own, block[0], limits, form.facts))
+        else:
+            pieces.append(_coupled(own, block, limits, form))
+    return pieces, constant
+
+
+def _quadratic(terms: Expr, block: tuple[Expr, ...], form: StandardForm) -> Piece:
+    hessian, linear, _ = quadratic_parts(terms, block)
+    if not hessian:
+        return Piece(Method.LINEAR, block, terms, _ZERO, (vanishes(linear[0]),))
+    facts = form.facts
+    done = complete_squares(hessian, linear, block, facts)
+    is_moving = any(entry.has(*form.multipliers) for entry in hessian.values())
+    if is_moving:
+        is_convex = form.is_convex or (not done.leftover and all(facts.is_nonnegative(s.pivot) for s in done.squares))
+        conditions = [] if is_convex else _semidefinite(hessian, done, terms, block, form)
+    elif done.leftover or not all(facts.assume_positive(square.pivot) for square in done.squares):
+        raise _curves_down(terms, block)
+    else:
+        conditions = []
+    has_edge = is_moving and not all(facts.is_positive(square.pivot) for square in done.squares)
+    if has_edge and len(block) == 1 and 0 not in facts.signs(linear[0]):
+        conditions, has_edge = [Constraint(hessian[0, 0], ">", _ZERO)], False
+    conditions += [vanishes(slope) for slope in done.flat.values()]
+    value = sp.factor(done.value) if is_moving or not done.value.is_polynomial() else done.value
+    minimizer = tuple(Constraint(x, "=", point) for x, point in done.minimizers().items())
+    method = Method.SINGULAR if done.flat else Method.SQUARE
+    return Piece(method, block, terms, value, tuple(conditions), minimizer, has_edge)
+
+
+def _semidefinite(
+    hessian: dict[tuple[int, int], Expr], done: Completion, terms: Expr, block: tuple[Expr, ...], form: StandardForm
+) -> list[Constraint]:
+    """H ⪰ 0 as its principal minors, where some multipliers are seen to make H definite."""
+    size = len(block)
+    if size > _MOST_MINORS:
+        raise _cannot(terms, block, "the multipliers that make it convex are too many to describe")
+    H = sp.Matrix(size, size, lambda i, j: hessian.get((i, j), 0))
+    subsets = (list(rows) for count in range(1, size + 1) for rows in combinations(range(size), count))
+    minors = [sp.expand(H[rows, rows].det(method="berkowitz")) for rows in subsets]
+    if any(form.facts.is_positive(-minor) for minor in minors):
+        raise _curves_down(terms, block)
+    random = np.random.default_rng(0)
+    trials = (dict(zip(form.multipliers, random.standard_cauchy(len(form.rows)), strict=True)) for _ in range(500))
+    if done.flat or (size > 1 and not any(all(evaluate(m, point) > 0 for m in minors) for point in trials)):
+        raise _cannot(terms, block, "no multipliers were found that make it strictly convex")
+    return [Constraint(minor, ">=", _ZERO) for minor in minors if not form.facts.is_nonnegative(minor)]
+
+
+def _coupled(terms: dict[Expr, Expr], block: tuple[Expr, ...], domain: tuple[Expr, ...], form: StandardForm) -> Piece:
+    total = sp.Add(*(scale * term for term, scale in terms.items()))
+    curved = [term for term in terms if degree(term, block) > 1]
+    slopes = [terms.get(variable, _ZERO) for variable in block]
+    if len(curved) == 1 and not domain and form.facts.assume_nonnegative(weight := terms[curved[0]]):
+        if set(summed_exponents(curved[0])) == set(block):
+            return _log_sum_exp(total, weight, slopes, block)
+        if is_distance(curved[0], block, form.facts) and (piece := _distance(total, weight, curved[0].base, slopes, block, form.facts)):
+            return piece
+
+    # Where each term depends on one direction and those are independent, they can serve as the variables.
+    inner = [e for term in curved if degree(term, block) > 2 for e in _affine_parts(term, block)]
+    directions = [sp.Matrix([[e.diff(x) for x in block]]) for e in inner]
+    quadratic = sp.Add(*(terms[term] * term for term in curved if degree(term, block) == 2))
+    hessian = sp.hessian(quadratic, block)
+    directions += [hessian.row(at) for at in range(len(block))]
+    stacked = sp.Matrix.vstack(*(row / next(e for e in row if e != 0) for row in directions if any(row)), sp.eye(len(block)))
+    stacked = stacked.applyfunc(sp.cancel)
+    if not stacked.free_symbols:
+        basis = stacked[list(stacked.T.rref()[1]), :]
+        if not basis.is_diagonal() and any(sum(map(bool, basis.row(at))) > 1 for at in range(len(block))):
+            return _in_basis(total, basis, block, domain, form)
+    raise _cannot(total, block, "its variables do not separate")
+
+
+def _affine_parts(expr: Expr, block: tuple[Expr, ...]) -> list[Expr]:
+    if degree(expr, block) <= 1:
+        return [expr]
+    return [part for argument in expr.args for part in _affine_parts(argument, block)]
+
+
+def _in_basis(total: Expr, basis: sp.Matrix, block: tuple[Expr, ...], domain: tuple[Expr, ...], form: StandardForm) -> Piece:
+    new = tuple(sp.Dummy(real=True) for _ in block)
+    forward = dict(zip(block, basis.inv() * sp.Matrix(new), strict=True))
+    backward = dict(zip(new, basis * sp.Matrix(block), strict=True))
+    changed = total.xreplace(forward)
+    curved = [term for _, term in words.summands(changed, set(new)) if degree(term, new) > 2]
+    if any(len(term.free_symbols & set(new)) > 1 for term in curved):
+        raise _cannot(total, block, "its variables do not separate")
+    limits = tuple(limit.xreplace(forward) for limit in domain)
+    try:
+        pieces, constant = _split(changed, new, limits, replace(form, facts=form.facts.given(limits)))
+    except DerivationError:
+        raise _cannot(total, block, "it has no closed form that could be proved") from None
+    return Piece(
+        Method.SMOOTH,
+        block,
+        total,
+        sp.Add(constant, *(piece.value for piece in pieces)),
+        tuple(condition for piece in pieces for condition in piece.conditions),
+        tuple(e.mapped(lambda side: side.xreplace(backward)) for piece in pieces for e in piece.minimizer),
+        any(piece.has_edge for piece in pieces),
+    )
+
+
+def _log_sum_exp(total: Expr, weight: Expr, slopes: list[Expr], block: tuple[Expr, ...]) -> Piece:
+    """inf w·log Σ exp(xᵢ) − Σ pᵢxᵢ is the entropy −Σ pᵢ log(pᵢ/w), for p ≥ 0 that sums to w."""
+    shares = [-slope for slope in slopes]
+    conditions = (vanishes(weight - sp.Add(*shares)), *(Constraint(p, ">=", _ZERO) for p in shares))
+    value = -sp.Add(*(p * sp.log(p / weight) for p in shares if p != 0))
+    whole = sp.Add(*map(sp.exp, block))
+    minimizer = tuple(Constraint(sp.exp(x) / whole, "=", p / weight) for x, p in zip(block, shares, strict=True))
+    return Piece(Method.SMOOTH, block, total, value, conditions, minimizer, has_edge=True)
+
+
+def _distance(
+    total: Expr, weight: Expr, radicand: Expr, slopes: list[Expr], block: tuple[Expr, ...], facts: Facts
+) -> Piece | None:
+    """inf w·√((x − c)ᵀM(x − c) + k) + sᵀx is sᵀc + √k·√(w² − sᵀM⁻¹s), by Cauchy and Schwarz."""
+    hessian, linear, constant = quadratic_parts(radicand, block)
+    centred = complete_squares(hessian, linear, block, facts)
+    if centred.flat:
+        return None
+    length = sp.expand(-4 * complete_squares(hessian, slopes, block, facts).value)
+    at_centre = sp.Add(*(s * x for s, x in zip(slopes, block, strict=True))).xreplace(centred.minimizers())
+    value = at_centre + sp.sqrt(sp.expand(centred.value + constant)) * sp.sqrt(weight**2 - length)
+    return Piece(Method.NORM, block, total, value, (Constraint(length, "<=", weight**2),))
+
+
+def _curves_down(terms: Expr, block: tuple[Expr, ...]) -> DerivationError:
+    return DerivationError(
+        f"the problem is not convex: the Lagrangian's terms {show(terms).text} curve downward along some "
+        f"direction in {show_all(block).text}, whatever the multipliers. A stationary point is then no infimum: "
+        "the dual function is −∞ and bounds nothing"
+    )
+
+
+def _cannot(terms: Expr, block: tuple[Expr, ...], reason: str) -> DerivationError:
+    return DerivationError(f"cannot find the infimum of {show(terms).text} over {show_all(block).text}: {reason}")
