@@ -83,7 +83,9 @@ class Binary:
         settings = clarabel.DefaultSettings()
         settings.verbose = False
         cones = [clarabel.ZeroConeT(1), clarabel.NonnegativeConeT(size + len(tight))]
-        solver = clarabel.DefaultSolver(sp.triu(hessian, format="csc"), -np.ones(size), rows.tocsc(), sides, cones, settings)
+        solver = clarabel.DefaultSolver(
+            sp.triu(hessian, format="csc"), -np.ones(size), rows.tocsc(), sides, cones, settings
+        )
         result = solver.solve()
         return -result.obj_val * unit if result.status == clarabel.SolverStatus.Solved else None
 

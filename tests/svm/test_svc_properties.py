@@ -31,7 +31,9 @@ def random_problem(seed, sizes):
         X += 100 * X.std()
     weights = rng.choice([None, "whole", "wide"], p=[0.6, 0.2, 0.2])
     if weights is not None:
-        weights = rng.integers(4, size=rows).astype(float) if weights == "whole" else 10 ** rng.uniform(-3, 3, rows)
+        weights = (
+            rng.integers(4, size=rows).astype(float) if weights == "whole" else 10 ** rng.uniform(-3, 3, rows)
+        )
         weights[[np.argmax(y == label) for label in range(3)]] = 1.0
     parameters = {
         "kernel": str(rng.choice(["linear", "poly", "rbf", "rbf", "sigmoid"])),

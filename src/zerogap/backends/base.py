@@ -47,14 +47,23 @@ class Blocks(NamedTuple):
     steps: Array
 
 
+class ColumnCache(ABC):
+    """Float32 kernel columns that one batch keeps between rounds."""
+
+    @abstractmethod
+    def multiply(self, product: Product, problems: Array, source_slots: Array) -> tuple[Array, Array] | None:
+        """As `Gram.multiply`, where each segment's targets are all of a problem's slots. None once full."""
+
+
 class Gram(ABC):
     suits_single = False
     """Whether `precise=False` is allowed: float32 arithmetic with a true error bound."""
     batch_slots = 40_000
     least_batches = 6
     """Problems are cut into at least this many batches, of about so many rows in all at most."""
-    least_block = 128
-    """The smallest working set that repays a round's fixed costs."""
+    least_block = 64
+    largest_block = 2048
+    """The smallest working set that repays a round's fixed costs, and the largest that is quick to solve."""
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
@@ -74,6 +83,14 @@ class Gram(ABC):
     @abstractmethod
     def nanoseconds(self, precise: bool) -> float:
         """Roughly what one kernel value costs."""
+
+    def column_bytes(self, sizes: Array, most_bytes: float) -> int:
+        """The memory that `column_cache` would take."""
+        return 0
+
+    def column_cache(self, sizes: Array, most_bytes: float) -> ColumnCache | None:
+        """A cache for problems of these sizes, if one would pay. A thread may use only its latest."""
+        return None
 
     def multiply_for_check(self, product: Product, tol: float) -> tuple[Array, Array]:
         """Float64 sums, and the noise that a check against `tol` must allow for."""
@@ -97,12 +114,14 @@ class Gram(ABC):
             first, end = cuts[index], cuts[index + 1]
             layout = ends[first:end] - ends[first], strides[first:end]
             size, largest = int(ends[end] - ends[first]), int(padded[first:end].max())
-            space = self._space(size + smo.WORK_ROWS * largest, dtype)
+            space = self.thread_space("blocks", size + smo.WORK_ROWS * largest, dtype)
             self.fill_blocks(rows, blocks.bounds[first : end + 1], layout, space[:size])
             smo.run_smo(space[:size], layout, arrays, first, space[size:], stop)
             if newton_budgets is not None:
                 workspace = active_set.workspace(largest)
-                active_set.run_active_set(space[:size], layout, arrays, first, newton_budgets, workspace, stop)
+                active_set.run_active_set(
+                    space[:size], layout, arrays, first, newton_budgets, workspace, stop
+                )
 
         parallel_map(solve_group, range(len(cuts) - 1), self.threads)
 
@@ -113,13 +132,13 @@ class Gram(ABC):
         self.fill_blocks(rows, np.array([0, len(rows)]), (np.zeros(1, np.int64), np.array([stride])), out)
         return out.reshape(stride, stride)[: len(rows), : len(rows)]
 
-    def _space(self, size: int, dtype: np.dtype[np.floating]) -> Array:
-        """This thread's memory for blocks, kept between rounds because fresh pages are slow."""
-        doubles = -(-size * dtype.itemsize // 8)
-        if len(getattr(self._local, "space", ())) < doubles:
-            self._local.space = None
-            self._local.space = aligned_empty(doubles * 3 // 2, np.float64)
-        return np.asarray(self._local.space[:doubles].view(dtype))
+    def thread_space(self, name: str, size: int, dtype: np.dtype[np.floating]) -> Array:
+        """Memory that this thread keeps between calls, because fresh pages are slow."""
+        doubles, spaces = -(-size * dtype.itemsize // 8), vars(self._local)
+        if len(spaces.get(name, ())) < doubles:
+            spaces[name] = None
+            spaces[name] = aligned_empty(doubles * 5 // 4, np.float64)
+        return np.asarray(spaces[name][:doubles].view(dtype))
 
 
 class Expansion(ABC):

@@ -25,9 +25,13 @@ class Audit:
         """
         arrays, ledger = tuple(self.batch), (values, errors, np.zeros(len(values), np.bool_))
         doubtful = np.empty(len(values) + 1, np.int64)
-        while count := kkt.place_thresholds(arrays, beta, ledger, problems, cushions, self.thresholds, doubtful):
+        while count := kkt.place_thresholds(
+            arrays, beta, ledger, problems, cushions, self.thresholds, doubtful
+        ):
             slots = doubtful[:count]
-            values[slots], errors[slots] = self.gram.multiply_for_check(self.batch.product(slots, beta), self.tol)
+            values[slots], errors[slots] = self.gram.multiply_for_check(
+                self.batch.product(slots, beta), self.tol
+            )
             ledger[2][slots] = True
         kkt.judge(arrays, beta, ledger, problems, self.thresholds, self.tol, self.verdicts)
         return ledger[2]

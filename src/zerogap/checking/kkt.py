@@ -103,7 +103,9 @@ def place_thresholds(
 
 
 @compiled(allocates=False)
-def judge(batch: Any, beta: Array, ledger: Any, problems: Array, thresholds: Array, tol: float, out: Array) -> None:
+def judge(
+    batch: Any, beta: Array, ledger: Any, problems: Array, thresholds: Array, tol: float, out: Array
+) -> None:
     """Fill in each problem's `VERDICT`. Slots that are not exact must be clear of the threshold.
 
     Each test allows for noise, so that another float64 computation would agree with a pass.
@@ -149,8 +151,8 @@ def judge(batch: Any, beta: Array, ledger: Any, problems: Array, thresholds: Arr
         primal = quadratic / 2 + offset + loss + shortfall * mass * (1 + shortfall)
         dual = linear - quadratic / 2
         gap, size = abs(primal - dual), max(abs(primal), abs(dual))
-        is_zero = abs(dual) <= blur and gap <= 2 * blur + worst_loss - loss
         unit = abs(theta[0] - theta[1]) / 2 if relative else 1.0
+        is_zero = violation <= tol * unit and abs(dual) <= blur and gap <= 2 * blur + worst_loss - loss
         verdict.primal, verdict.dual, verdict.gap = primal, dual, gap
         verdict.relative_gap = 0.0 if is_zero else gap / size
         verdict.violation = violation / unit

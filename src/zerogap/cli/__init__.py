@@ -16,6 +16,7 @@ COMMANDS = {
     "dual": "derive the dual of a linear or quadratic program",
     "solve": "solve a linear or quadratic program and certify the answer",
     "warmup": "compile ahead of time, as in a container build",
+    "svm-scale": "scale a LIBSVM data file, as LIBSVM's svm-scale does",
 }
 
 

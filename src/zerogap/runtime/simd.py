@@ -17,7 +17,9 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from zerogap.arrays import Array
 
-_FEATURES = codegen.get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+_FEATURES = (
+    codegen.get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+)
 # Four such accumulators and one operand must fit in the registers.
 VECTOR_BYTES = 256 if "+avx512f" in _FEATURES else 64
 _INT32 = ir.IntType(32)
@@ -46,7 +48,9 @@ class _VectorModel(models.PrimitiveModel):
 
 def _define_operator(operation: Callable[..., Any], instruction: str) -> None:
     type_callable(operation)(lambda _: lambda a, b: a if isinstance(a, _Vector) and a == b else None)
-    lower_builtin(operation, _Vector, _Vector)(lambda _, builder, __, args: getattr(builder, instruction)(*args))
+    lower_builtin(operation, _Vector, _Vector)(
+        lambda _, builder, __, args: getattr(builder, instruction)(*args)
+    )
 
 
 _define_operator(operator.add, "fadd")
@@ -226,7 +230,9 @@ def exp2_parts(_: Any, exponent: Any) -> Any:
 
 
 @intrinsic
-def transpose_square(_: Any, source: Any, column: Any, target: Any, offset: Any, stride: Any, rows: Any) -> Any:
+def transpose_square(
+    _: Any, source: Any, column: Any, target: Any, offset: Any, stride: Any, rows: Any
+) -> Any:
     """Copy 8 × 8 elements, transposed. They start `column` past each of the 8 offsets in the array `rows`."""
     row_type = ir.VectorType(_Vector(target.dtype).llvm.element, 8)
 
@@ -244,7 +250,12 @@ def transpose_square(_: Any, source: Any, column: Any, target: Any, offset: Any,
         ]
         for _ in range(3):
             square = [
-                _shuffle(builder, square[row], square[row + 4], [lane + half for lane in (0, 8, 1, 9, 2, 10, 3, 11)])
+                _shuffle(
+                    builder,
+                    square[row],
+                    square[row + 4],
+                    [lane + half for lane in (0, 8, 1, 9, 2, 10, 3, 11)],
+                )
                 for row in range(4)
                 for half in (0, 4)
             ]

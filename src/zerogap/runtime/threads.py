@@ -98,21 +98,21 @@ def _invitations(threads: int) -> SimpleQueue[_Job]:
 
 
 def parallel_map(
-    function: Callable[[Item], Result], items: Sequence[Item], threads: int, *, delegate: bool = False
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int, *, delegate: int = 0
 ) -> list[Result]:
     """Apply `function` to each item on up to `threads` threads, the caller's included.
 
     Ctrl-C drops the items not yet started, but waits for the caller's own, so keep items short. For long
-    ones, `delegate`: the caller then only waits, Ctrl-C returns at once and cancels the calls nested in the
-    items, and those calls get the threads that fall idle.
+    ones, say how many to `delegate` at a time: the caller then only waits, Ctrl-C returns at once and cancels
+    the calls nested in the items, and those calls get the threads that are idle.
     """
     nested = hasattr(_current, "abandoned")
     if not nested and not delegate and (threads == 1 or len(items) <= 1):
         return [function(item) for item in items]
-    waits = delegate and not nested and len(items) > 0
+    waits = delegate > 0 and not nested and len(items) > 0
     job = _Job(function, items)
     try:
-        for _ in range(min(threads, len(items)) - (not waits)):
+        for _ in range(min(threads, delegate or threads, len(items)) - (not waits)):
             _invitations(threads).put(job)
         if waits:
             job.drained.acquire()
@@ -130,7 +130,9 @@ def spans(size: int, cost: float, threads: int, multiple: int = 1) -> list[tuple
 
     A task is long enough to repay waking a thread, and short enough to keep threads level and Ctrl-C quick.
     """
-    tasks = max(min(cost // 60e3, 4 * threads if threads > 1 else 1), cost // 30e6, 1)
+    tasks = max(
+        min(cost // 100e3, max(threads, cost // 250e3), 4 * threads if threads > 1 else 1), cost // 30e6, 1
+    )
     step = -(-size // int(tasks * multiple)) * multiple
     return [(start, min(start + step, size)) for start in range(0, size, max(step, 1))]
 

@@ -41,7 +41,9 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         X = self._check_rows(X, reset=False)
         by_score = self.break_ties and len(self.classes_) > 2
-        return np.asarray(self.classes_.take(predictor.scores(X).argmax(axis=1) if by_score else predictor.winners(X)))
+        return np.asarray(
+            self.classes_.take(predictor.scores(X).argmax(axis=1) if by_score else predictor.winners(X))
+        )
 
 
 class SVC(KernelClassifier):

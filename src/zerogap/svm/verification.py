@@ -18,7 +18,9 @@ def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None, **param
     Nothing is taken from the fit but the model's public coefficients. Keywords such as `tol`, `C` or
     `assume_psd` replace the model's own parameters in the problem that is checked.
     """
-    names = [kind.__name__ for kind in type(model).__mro__ if kind.__name__ in _KERNEL_MODELS + _LINEAR_MODELS]
+    names = [
+        kind.__name__ for kind in type(model).__mro__ if kind.__name__ in _KERNEL_MODELS + _LINEAR_MODELS
+    ]
     if not names:
         raise TypeError(f"verify takes a support vector machine, not a {type(model).__name__}.")
     check_is_fitted(model)

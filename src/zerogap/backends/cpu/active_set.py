@@ -158,7 +158,9 @@ def _solve_block(
             for i in range(size):
                 joined[i] = 0
                 room, anchor = min(upper[i] - beta[i], beta[i] - lower[i]), anchors[group[i]]
-                if room > 0 and (anchor < 0 or room > min(upper[anchor] - beta[anchor], beta[anchor] - lower[anchor])):
+                if room > 0 and (
+                    anchor < 0 or room > min(upper[anchor] - beta[anchor], beta[anchor] - lower[anchor])
+                ):
                     anchors[group[i]] = i
         if anchors[worst] < 0:
             anchors[worst] = faller
@@ -206,7 +208,9 @@ def run_active_set(
         a, b = bounds[block], bounds[block + 1]
         part = beta[a:b], residual[a:b], lower[a:b], upper[a:b], group[a:b]
         budget = budgets[block] - steps[block]
-        steps[block] += _solve_block(matrices[starts[index] :], strides[index], part, goals[block], budget, space, stop)
+        steps[block] += _solve_block(
+            matrices[starts[index] :], strides[index], part, goals[block], budget, space, stop
+        )
 
 
 def workspace(size: int) -> tuple[Array, ...]:

@@ -18,7 +18,9 @@ class KernelExpansion(Expansion):
         """`weights` is a sparse COO matrix with a row for each support vector."""
         self.layout = Layout(support_vectors, kernel, threads)
         self.columns = weights.shape[1]
-        self.row_nanoseconds = self.layout.size * self.layout.nanoseconds(True) + weights.nnz / 8 + 4 * self.columns
+        self.row_nanoseconds = (
+            self.layout.size * self.layout.nanoseconds(True) + weights.nnz / 8 + 4 * self.columns
+        )
         # A run is a few entries of one column within one tile.
         sources = weights.row.astype(np.int64)
         keys = sources // TILE_ROWS * self.columns + weights.col
@@ -34,14 +36,17 @@ class KernelExpansion(Expansion):
     @property
     def suits_single(self) -> bool:
         sizes = np.abs(self._weights)
-        return self.layout.suits_single and 1e-20 < sizes.min(initial=1.0) and sizes.max(initial=1.0) < 1e20
+        return self.layout.suits_single and sizes.min(initial=1.0) > 1e-20 and sizes.max(initial=1.0) < 1e20
 
     def prepare(self, precise: bool) -> None:
         if precise not in self._weighted:
             dense, *_, slop = self.layout.points(precise).arrays
             sizes = np.abs(self._weights) * slop[self._sources]
             pairs = np.column_stack((self._weights, sizes)).astype(dense.dtype).ravel()
-            self._weighted[precise] = pairs, np.bincount(self._entry_columns, sizes, self.columns).astype(float)
+            self._weighted[precise] = (
+                pairs,
+                np.bincount(self._entry_columns, sizes, self.columns).astype(float),
+            )
 
     def evaluate(self, X: Matrix, precise: bool) -> tuple[Array, Array]:
         self.prepare(precise)
@@ -51,5 +56,7 @@ class KernelExpansion(Expansion):
         numbers = np.arange(max(X.shape[0], self.layout.size))
         totals = aligned_empty(2 * self.columns * VECTOR_BYTES // (8 if precise else 4), np.float64)
         runs = self._runs + self._weighted[precise]
-        expansion_sums(queries.arrays, points.arrays, points.form, numbers, runs, queries.scratch(), totals, out)
+        expansion_sums(
+            queries.arrays, points.arrays, points.form, numbers, runs, queries.scratch(), totals, out
+        )
         return out

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from zerogap.arrays import Array, Matrix
-from zerogap.backends.base import Gram, Product, target_spans
+from zerogap.backends.base import ColumnCache, Gram, Product, target_spans
 from zerogap.backends.cpu import products
+from zerogap.backends.cpu.columns import PanelColumns, column_room
 from zerogap.backends.cpu.layout import Layout
 from zerogap.backends.cpu.tiles import TILE_ROWS
 from zerogap.backends.kernel import Kernel
@@ -14,6 +15,9 @@ from zerogap.runtime.simd import VECTOR_BYTES, aligned_empty
 from zerogap.runtime.threads import parallel_map, spans
 
 _LINES = np.arange(TILE_ROWS)
+_NONE_KEPT = [(np.empty(0, dtype), _LINES, 0, _LINES, _LINES) for dtype in (np.float32, np.float64)]
+_COSTLY_ROW = 140
+"""Above this many operations to a kernel value, several times the cost of reading one, columns are worth keeping."""
 
 
 class KernelGram(Gram):
@@ -22,17 +26,28 @@ class KernelGram(Gram):
         super().__init__(threads)
         self.layout = Layout(X, kernel, threads)
         self.suits_single = single and self.layout.suits_single
+        self._costly = self.suits_single and self.layout.row_cost > _COSTLY_ROW
+        if self._costly:
+            self.batch_slots = 8000
+
+    def column_bytes(self, sizes: Array, most_bytes: float) -> int:
+        padded, capacity = column_room(sizes, most_bytes)
+        # With room for fewer, the support vectors would seldom fit, and shrinking saves more.
+        return 4 * capacity * int(padded.sum()) if self._costly and 8 * capacity >= sizes.max() else 0
+
+    def column_cache(self, sizes: Array, most_bytes: float) -> ColumnCache | None:
+        return PanelColumns(self, sizes, most_bytes) if self.column_bytes(sizes, most_bytes) else None
 
     def nanoseconds(self, precise: bool) -> float:
         return self.layout.nanoseconds(precise)
 
-    def multiply(self, product: Product, precise: bool) -> tuple[Array, Array]:
-        points, job = self.layout.points(precise), tuple(product)
+    def multiply(self, product: Product, precise: bool, kept: Any = None) -> tuple[Array, Array]:
+        points, job, kept = self.layout.points(precise), tuple(product), kept or _NONE_KEPT[precise]
         out = np.zeros(len(product.targets)), np.zeros(len(product.targets))
         tasks = target_spans(product, self.nanoseconds(precise), self.threads)
 
         def run(span: tuple[int, int]) -> None:
-            products.weighted_sums(points.arrays, points.form, job, *span, *self._scratch(precise), out)
+            products.weighted_sums(points.arrays, points.form, job, kept, *span, *self._scratch(precise), out)
 
         parallel_map(run, tasks, self.threads)
         return out
@@ -40,7 +55,11 @@ class KernelGram(Gram):
     def fill_blocks(self, rows: Array, bounds: Array, layout: tuple[Array, Array], out: Array) -> None:
         precise = out.itemsize == 8
         points = self.layout.points(precise)
-        parts = 1 if len(bounds) > 2 else len(spans(len(out), len(out) * self.nanoseconds(precise) / 2, self.threads))
+        parts = (
+            1
+            if len(bounds) > 2
+            else len(spans(len(out), len(out) * self.nanoseconds(precise) / 2, self.threads))
+        )
 
         def run(part: int) -> None:
             scratch = self._scratch(precise)[0]
@@ -53,5 +72,7 @@ class KernelGram(Gram):
         if not hasattr(self._local, name):
             scratch = self.layout.points(precise).scratch()
             pairs = np.empty(2 * products.SOURCE_CHUNK, scratch[0].dtype)
-            setattr(self._local, name, (scratch, (_LINES, pairs, aligned_empty(VECTOR_BYTES // 2, np.float64))))
+            setattr(
+                self._local, name, (scratch, (_LINES, pairs, aligned_empty(VECTOR_BYTES // 2, np.float64)))
+            )
         return getattr(self._local, name)

@@ -48,7 +48,7 @@ class Points:
             vectors[(TILE_ROWS + 1) * width :],
             vectors[: TILE_ROWS * width],
             vectors[TILE_ROWS * width : (TILE_ROWS + 1) * width],
-            np.empty(2 * width + TILE_ROWS, np.int64),
+            np.empty(2 * (width + TILE_ROWS), np.int64),
             np.zeros(self.features if sparse else 0, np.int32),
             np.zeros(lines if sparse else 0, np.int32),
         )
@@ -72,7 +72,9 @@ class Layout:
         if like is None and self.sparse and not sp.issparse(X):
             self._shift = self._medians(X)
             sample = _sample(X)
-            self.sparse = _sparse_is_faster(np.count_nonzero(sample != self._shift) / len(sample), self.features)
+            self.sparse = _sparse_is_faster(
+                np.count_nonzero(sample != self._shift) / len(sample), self.features
+            )
         if not self.sparse:
             self._dense = read_only(X)
             self.longest_row = self.features
@@ -141,10 +143,12 @@ class Layout:
     def _rounding(self) -> SingleRounding:
         if self._like is not None:
             return self._like._rounding
-        # Sparse products run in two chains; rounding the two rows adds two more steps.
-        steps = (self.longest_row // 2 + 2 if self.sparse else self.features) + 2
+        # Sparse products run in two chains that meet after each sweep; rounding the two rows adds two more steps.
+        steps = (self.longest_row * 9 // 16 + 3 if self.sparse else self.features) + 2
         typical = float(np.median(_sample(self._scaled[1])))
-        return SingleRounding(self.kernel, steps * SINGLE_ROUNDOFF, (RUN_LENGTH + 8) * SINGLE_ROUNDOFF, typical)
+        return SingleRounding(
+            self.kernel, steps * SINGLE_ROUNDOFF, (RUN_LENGTH + 8) * SINGLE_ROUNDOFF, typical
+        )
 
     @cached_property
     def _single(self) -> Points:
@@ -164,7 +168,9 @@ class Layout:
         if direct and self.sparse:
             norms = self._sparse_norms
             slop = np.sqrt(1 + np.minimum(norms, CANCELLATION_LIMIT))
-            direct = bool(2 * LOG2_E * (self._like or self)._sparse_norms.max(initial=0) > CANCELLATION_LIMIT / 2)
+            direct = bool(
+                2 * LOG2_E * (self._like or self)._sparse_norms.max(initial=0) > CANCELLATION_LIMIT / 2
+            )
         elif direct and (self._like or self)._products_suffice:
             norms, direct = self._dense_norms, False
             slop = np.sqrt(1 + norms)
@@ -176,15 +182,27 @@ class Layout:
         return self.features > 32 and bool(self._dense_norms.max(initial=0) <= 16)
 
     def _assemble(
-        self, entries: Array, norms: Any, gamma: float, direct: bool, slop: Array, weights: tuple[float, float]
+        self,
+        entries: Array,
+        norms: Any,
+        gamma: float,
+        direct: bool,
+        slop: Array,
+        weights: tuple[float, float],
     ) -> Points:
         dtype, kernel = entries.dtype, self.kernel
         if kernel.name != "rbf":
-            scale, offsets = gamma, np.full(self.size, 0.0 if kernel.name == "linear" else kernel.coef0 / 2, dtype)
+            scale, offsets = (
+                gamma,
+                np.full(self.size, 0.0 if kernel.name == "linear" else kernel.coef0 / 2, dtype),
+            )
         elif norms is None:
             scale, offsets = -gamma * LOG2_E, np.zeros(self.size, dtype)
         else:
-            scale, offsets = 2 * gamma * LOG2_E, (np.minimum(norms, np.finfo(dtype).max / 4) * -LOG2_E).astype(dtype)
+            scale, offsets = (
+                2 * gamma * LOG2_E,
+                (np.minimum(norms, np.finfo(dtype).max / 4) * -LOG2_E).astype(dtype),
+            )
         if self.sparse:
             matrix = np.empty((0, 0), dtype), self._csr[0], self._csr[1], entries
         else:
@@ -199,7 +217,9 @@ def _sparse_is_faster(entries_per_row: float, features: int) -> bool:
 
 def _sample(X: Array) -> Array:
     # Steps of the golden ratio fall in with no period that the rows may have.
-    return X if len(X) <= _SAMPLE_ROWS else X[(np.arange(_SAMPLE_ROWS) * 0.6180339887 % 1 * len(X)).astype(int)]
+    return (
+        X if len(X) <= _SAMPLE_ROWS else X[(np.arange(_SAMPLE_ROWS) * 0.6180339887 % 1 * len(X)).astype(int)]
+    )
 
 
 @compiled(allocates=False)
@@ -226,7 +246,9 @@ def _gather_entries(
 
 
 @compiled(fastmath=REORDER, allocates=False)
-def _scale_rows(X: Array, shift: Array, factor: float, out: Array, norms: Array, first: int, end: int) -> None:
+def _scale_rows(
+    X: Array, shift: Array, factor: float, out: Array, norms: Array, first: int, end: int
+) -> None:
     for row in range(first, end):
         norm = 0.0
         for feature in range(X.shape[1]):

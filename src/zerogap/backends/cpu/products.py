@@ -13,9 +13,13 @@ SOURCE_CHUNK = 2048
 
 @compiled(allocates=False)
 def weighted_sums(
-    points: Any, form: Any, job: Any, first: int, end: int, scratch: Any, buffers: Any, out: Any
+    points: Any, form: Any, job: Any, kept: Any, first: int, end: int, scratch: Any, buffers: Any, out: Any
 ) -> None:
-    """Add K[target, sources] · weights and its error to `out`, for targets `first` to `end` of a `Product`."""
+    """Add K[target, sources] · weights and its error to `out`, for targets `first` to `end` of a `Product`.
+
+    `kept` holds the columns of a `PanelColumns`, or is empty. With them, only the new sources are evaluated.
+    """
+    pool, origins, capacity, columns, fresh = kept
     targets, target_bounds, sources, source_bounds, weights = job
     lines, pairs, totals = buffers
     sums, errors = out
@@ -40,14 +44,25 @@ def weighted_sums(
                 spread += size
             for panel in range(low, high, width):
                 filled = min(width, high - panel)
-                pack_panel(points, targets, panel, filled, scratch)
                 for lane in range(2 * width):
                     totals[lane] = 0.0
-                for start in range(0, count, TILE_ROWS):
-                    height = min(TILE_ROWS, count - start)
+                new, held = count, pool
+                if capacity:
+                    new = min(count, source_bounds[segment] + fresh[segment] - chunk)
+                    held = pool[origins[segment] + (panel - target_bounds[segment]) * capacity :]
+                if new > 0:
+                    pack_panel(points, targets, panel, filled, scratch)
+                for start in range(0, new, TILE_ROWS):
+                    height = min(TILE_ROWS, new - start)
                     fill_tile(points, points, sources, chunk + start, height, form, scratch)
+                    for line in range(height if capacity else 0):
+                        store(held, at(columns, chunk + start + line) * width, load(tile, line * width))
                     for run in range(0, height, RUN_LENGTH):
-                        add_run(tile, lines, pairs[2 * start :], run, min(run + RUN_LENGTH, height), totals, 0)
+                        add_run(
+                            tile, lines, pairs[2 * start :], run, min(run + RUN_LENGTH, height), totals, 0
+                        )
+                for run in range(max(new, 0), count, RUN_LENGTH):
+                    add_run(held, columns[chunk:], pairs, run, min(run + RUN_LENGTH, count), totals, 0)
                 for lane in range(filled):
                     size = relative * at(totals, width + lane) + absolute * spread
                     sums[panel + lane] += unit * at(totals, lane)
@@ -56,7 +71,15 @@ def weighted_sums(
 
 @compiled(allocates=False)
 def fill_blocks(
-    points: Any, form: Any, rows: Array, bounds: Array, layout: Any, part: int, parts: int, scratch: Any, out: Array
+    points: Any,
+    form: Any,
+    rows: Array,
+    bounds: Array,
+    layout: Any,
+    part: int,
+    parts: int,
+    scratch: Any,
+    out: Array,
 ) -> None:
     """Write each segment's Gram matrix at its start and stride in `out`: every `parts`-th panel of it.
 

@@ -10,7 +10,19 @@ import numpy as np
 
 from zerogap.arrays import Array
 from zerogap.runtime.jit import compiled
-from zerogap.runtime.simd import at, fma, if_greater, lane_numbers, lanes, largest, load, maximum, poll, splat, store
+from zerogap.runtime.simd import (
+    at,
+    fma,
+    if_greater,
+    lane_numbers,
+    lanes,
+    largest,
+    load,
+    maximum,
+    poll,
+    splat,
+    store,
+)
 
 WORK_ROWS = 6
 
@@ -72,7 +84,9 @@ def run_smo(matrices: Array, layout: Any, blocks: Any, first: int, work: Array, 
             own_diagonal = splat(matrices, at(work, diagonal + i))
             for k in range(0, padded, width):
                 slope = maximum(peak - load(work, k) + load(work, may_fall + k), zero)
-                curve = fma(load(matrices, row_up + k), splat(matrices, -2.0), load(work, diagonal + k) + own_diagonal)
+                curve = fma(
+                    load(matrices, row_up + k), splat(matrices, -2.0), load(work, diagonal + k) + own_diagonal
+                )
                 gain = slope * slope / maximum(curve, splat(matrices, flattest))
                 best_at = if_greater(gain, best, place, best_at)
                 best = maximum(gain, best)
@@ -82,7 +96,9 @@ def run_smo(matrices: Array, layout: Any, blocks: Any, first: int, work: Array, 
                 break
             j = int(largest(if_greater(splat(matrices, most), best, zero, best_at + lane_numbers(matrices))))
             row_down = origin + j * stride
-            curvature = np.float64(at(work, diagonal + i)) + at(work, diagonal + j) - 2.0 * at(matrices, row_up + j)
+            curvature = (
+                np.float64(at(work, diagonal + i)) + at(work, diagonal + j) - 2.0 * at(matrices, row_up + j)
+            )
             step = unit * (np.float64(highest) - at(work, j)) / max(curvature, flattest)
             up, down = np.uint64(base + i), np.uint64(base + j)
             room_up, room_down = upper[up] - beta[up], beta[down] - lower[down]

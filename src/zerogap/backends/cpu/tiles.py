@@ -13,6 +13,7 @@ from zerogap.arrays import Array
 from zerogap.backends.kernel import POLY, RBF, SIGMOID
 from zerogap.runtime.jit import helper
 from zerogap.runtime.simd import (
+    VECTOR_BYTES,
     absolute,
     add_to,
     at,
@@ -34,6 +35,7 @@ RUN_LENGTH = 16
 """How many terms are summed at the tile's precision before they join a float64 total."""
 CANCELLATION_LIMIT = 1024.0
 """Sparse rows with larger squared norms than this, in the exponent's units, are subtracted directly."""
+_SWEEP_BYTES = 20000
 TWICE_LOG2_E = 2.8853900817779268
 
 
@@ -119,18 +121,29 @@ def _dense_products(dense: Array, rows: Array, first: int, count: int, direct: b
 @helper(allocates=False)
 def _sparse_products(points: Any, rows: Array, first: int, count: int, scratch: Any) -> None:
     _, indptr, indices, values, _, _ = points
-    panel, tile, _, _, slots, _ = scratch
+    panel, tile, _, members, slots, _ = scratch
+    width = lanes(panel)
+    cursors = members[2 * width + TILE_ROWS :]
+    # Long rows take the features in several sweeps, each over as much of the panel as the cache holds.
+    sweeps = max(1, min(len(slots) * VECTOR_BYTES // _SWEEP_BYTES, len(values) // len(indptr) // 18))
     for line in range(count):
-        row = at(rows, first + line)
-        entry, end = at(indptr, row), at(indptr, row + 1)
-        even = odd = splat(panel, 0.0)
-        while entry + 1 < end:
-            even = fma(load(panel, at(slots, at(indices, entry))), splat(panel, at(values, entry)), even)
-            odd = fma(load(panel, at(slots, at(indices, entry + 1))), splat(panel, at(values, entry + 1)), odd)
-            entry += 2
-        if entry < end:
-            even = fma(load(panel, at(slots, at(indices, entry))), splat(panel, at(values, entry)), even)
-        store(tile, line * lanes(panel), even + odd)
+        cursors[line] = at(indptr, at(rows, first + line))
+        store(tile, line * width, splat(tile, 0.0))
+    for sweep in range(sweeps, 0, -1):
+        for line in range(count):
+            entry, end = at(cursors, line), at(indptr, at(rows, first + line) + 1)
+            if sweep > 1:
+                end = cursors[line] = entry + (end - entry) // (2 * sweep) * 2
+            even, odd = load(tile, line * width), splat(panel, 0.0)
+            while entry + 1 < end:
+                even = fma(load(panel, at(slots, at(indices, entry))), splat(panel, at(values, entry)), even)
+                odd = fma(
+                    load(panel, at(slots, at(indices, entry + 1))), splat(panel, at(values, entry + 1)), odd
+                )
+                entry += 2
+            if entry < end:
+                even = fma(load(panel, at(slots, at(indices, entry))), splat(panel, at(values, entry)), even)
+            store(tile, line * width, even + odd)
 
 
 @helper(allocates=False)

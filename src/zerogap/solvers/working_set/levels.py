@@ -10,6 +10,8 @@ farthest from the threshold first, so the near ones are woken often and cheaply,
 
 from typing import Any
 
+import numpy as np
+
 from zerogap.arrays import Array
 from zerogap.runtime.jit import helper
 from zerogap.runtime.simd import at
@@ -21,24 +23,35 @@ _SAMPLE = 48
 @helper(allocates=False)
 def select_largest(scores: Array, names: Array, size: int, count: int) -> None:
     """Move the `count` largest of the first `size` scores to the front, the least of them last."""
-    low, high = 0, size - 1
-    while low < high:
-        pivot, left, right = at(scores, (low + high) // 2), low, high
-        while left <= right:
-            while at(scores, left) > pivot:
-                left += 1
-            while at(scores, right) < pivot:
-                right -= 1
-            if left <= right:
-                scores[left], scores[right] = at(scores, right), at(scores, left)
-                names[left], names[right] = at(names, right), at(names, left)
-                left, right = left + 1, right - 1
-        if count - 1 <= right:
-            high = right
-        elif count - 1 >= left:
-            low = left
-        else:
+    low, high, floor = 0, size, -np.inf
+    while high - low > 1:
+        a, b, c = at(scores, low), at(scores, (low + high) // 2), at(scores, high - 1)
+        pivot = max(min(a, b), min(max(a, b), c))
+        # A pivot that is the least score splits off its equals, so that ties cost no more than one pass.
+        ties, front = not pivot > floor, low
+        for k in range(low, high):
+            place, swap = np.uint64(k), np.uint64(front)
+            score, name = scores[place], names[place]
+            scores[place], names[place] = scores[swap], names[swap]
+            scores[swap], names[swap] = score, name
+            front += (score > pivot) | ((score == pivot) & (not ties))
+        if front >= count:
+            high, floor = front, pivot
+        elif ties:
             break
+        else:
+            low = front
+
+
+@helper(allocates=False)
+def urgency_cut(scratch: Any, size: int, share: float) -> float:
+    """An urgency that about `share` of the first `size` slots reach, and that every violator reaches."""
+    urgency, scores, names = scratch[:3]
+    for k in range(_SAMPLE):
+        scores[k] = urgency[(2 * k + 1) * size // (2 * _SAMPLE)]
+    rank = int(share * _SAMPLE) + 1
+    select_largest(scores, names, _SAMPLE, rank)
+    return float(min(scores[rank - 1], 0.0))
 
 
 @helper(allocates=False)
@@ -48,26 +61,22 @@ def net_coefficient(beta: Array, slots: int, slot: int) -> float:
 
 @helper(allocates=False)
 def saved_start(sizes: Array, first: int, depth: int) -> int:
-    """Where a level's saved slots begin. Each level is at most half the last, so they all fit."""
+    """Where a level's saved slots begin. Each level is at most ⅔ of the last, so twice the slots hold all."""
+    start = 2 * first
     for level in range(1, depth):
-        first += sizes[level]
-    return first
+        start += sizes[level]
+    return start
 
 
 @helper(allocates=False)
 def push(stack: Any, problem: int, first: int, depth: int, share: float, beta: Array, scratch: Any) -> bool:
-    """Keep about `share` of the active slots, those of highest urgency. False if ties leave over half."""
+    """Keep about `share` of the active slots, those of highest urgency. False if ties leave over two thirds."""
     order, sizes, saved_slots, saved_beta = stack
-    urgency, scores, names = scratch
-    size = sizes[problem, depth]
-    for k in range(_SAMPLE):
-        scores[k] = urgency[(2 * k + 1) * size // (2 * _SAMPLE)]
-    rank = int(share * _SAMPLE)
-    select_largest(scores, names, _SAMPLE, rank)
-    cut, kept = min(scores[rank - 1], 0.0), 0
+    urgency, names, size = scratch[0], scratch[2], sizes[problem, depth]
+    cut, kept = urgency_cut(scratch, size, share), 0
     for k in range(size):
         kept += at(urgency, k) >= cut
-    if 2 * kept > size or depth + 1 == MAX_DEPTH:
+    if 3 * kept > 2 * size or depth + 1 == MAX_DEPTH:
         return False
     active, inside, outside = order[first:], 0, 0
     for k in range(size):
@@ -79,13 +88,18 @@ def push(stack: Any, problem: int, first: int, depth: int, share: float, beta: A
         active[kept + k] = names[k]
     start = saved_start(sizes[problem], first, depth + 1)
     for k in range(kept):
-        saved_slots[start + k], saved_beta[start + k] = active[k], net_coefficient(beta, len(order), active[k])
+        saved_slots[start + k], saved_beta[start + k] = (
+            active[k],
+            net_coefficient(beta, len(order), active[k]),
+        )
     sizes[problem, depth + 1] = kept
     return True
 
 
 @helper(allocates=False)
-def list_changes(stack: Any, problem: int, first: int, depth: int, beta: Array, slots: Array, changes: Array) -> int:
+def list_changes(
+    stack: Any, problem: int, first: int, depth: int, beta: Array, slots: Array, changes: Array
+) -> int:
     """List the slots whose coefficient has changed since this level was pushed, and by how much."""
     order, sizes, saved_slots, saved_beta = stack
     start, count = saved_start(sizes[problem], first, depth), 0

@@ -19,7 +19,7 @@ from zerogap.checking.batch import Batch
 from zerogap.runtime.limits import Limits
 from zerogap.solvers.working_set import rounds
 from zerogap.solvers.working_set.levels import MAX_DEPTH
-from zerogap.solvers.working_set.rounds import BLOCK, PESSIMISM, REFRESH, SETTLED, TUNE
+from zerogap.solvers.working_set.rounds import BLOCK, PESSIMISM, REFRESH, SETTLED
 
 _STRIKES = 3
 """So many float64 audits in a row without progress mean that the problem is beyond float64."""
@@ -29,8 +29,8 @@ _STRIKES = 3
 class Settings:
     tol: float
     limits: Limits
-    block_bytes: float
-    """The memory that one block may take."""
+    cache_bytes: float
+    """The memory for a batch's kept columns, and for one block."""
     polish: bool = False
     """Solve each problem whole, in float64, to machine precision."""
     shrinking: bool = True
@@ -72,14 +72,21 @@ class _Solver:
         self.values, self.errors = np.zeros(slots), np.zeros(slots)
         self.sizes = np.empty((problems, MAX_DEPTH), np.int64)
         self.sizes[:, 0] = counts = batch.bounds[1:] - batch.bounds[:-1]
-        self.stack = np.arange(slots), self.sizes, np.empty(slots, np.int64), np.empty(slots)
+        self.stack = np.arange(slots), self.sizes, np.empty(2 * slots, np.int64), np.empty(2 * slots)
         self.marks = np.empty((problems, MAX_DEPTH, 2))
         self.iterate = self.beta, self.values, self.errors, np.zeros(variables, np.int32)
         self.progress = progress = np.zeros(problems, rounds.PROGRESS)
         self.records: dict[int, tuple[float, float, int]] = {}
         """For each problem that has failed an audit: its best dual, its best violation, and its strikes."""
         longest = int(counts.max()) * (variables // slots)
-        self.scratch = np.empty(longest + 64), np.empty(longest + 64), np.empty(longest + 64, np.int64)
+        room = 4 * longest + 64
+        self.scratch = (
+            np.empty(longest),
+            np.empty(room),
+            np.empty(room, np.int64),
+            np.empty(4),
+            np.empty(4, np.int64),
+        )
         self.chosen = np.empty(variables, np.int64)
         self.blocks = Blocks(
             np.zeros(problems + 1, np.int64),
@@ -88,7 +95,8 @@ class _Solver:
             np.empty(problems),
             *np.empty((2, problems), np.int64),
         )
-        self.woken = np.empty(slots, np.int64)
+        self.target_slots, self.source_slots = np.empty(slots, np.int64), np.empty(variables + 1, np.int64)
+        self.columns = None if settings.polish else gram.column_cache(counts, settings.cache_bytes)
         self.product = Product(
             np.empty(slots, np.int64),
             np.zeros(problems + 1, np.int64),
@@ -99,14 +107,14 @@ class _Solver:
         progress["goal"] = 0.0 if settings.polish else 0.8 * settings.tol
         progress["precise"] = settings.polish or not gram.suits_single
         progress["newton"] = settings.polish
-        progress["least_block"] = longest if settings.polish else gram.least_block
+        progress["least_block"] = 2 * longest if settings.polish else gram.least_block
         progress["round_limit"] = 1000 + counts // 16
         if start.any():
             self._recompute(np.arange(slots), precise=bool(progress["precise"][0]))
             gains = (start * batch.target).reshape(-1, slots).sum(axis=0) - batch.net(start) * self.values / 2
             progress["dual"] = np.add.reduceat(gains, batch.bounds[:-1])
-        elif settings.shrinking and not settings.polish:
-            rounds.push_samples(batch.bounds, self.beta, self.stack, self.marks, progress, self.scratch, TUNE)
+        elif settings.shrinking and not settings.polish and self.columns is None:
+            rounds.push_samples(batch.bounds, self.beta, self.stack, self.marks, progress, self.scratch)
 
     def _recompute(self, slots: Array, precise: bool) -> None:
         self.values[slots], errors = self.gram.multiply(self.batch.product(slots, self.beta), precise)
@@ -117,15 +125,16 @@ class _Solver:
         gram, progress, limits, arrays = self.gram, self.progress, self.settings.limits, tuple(self.batch)
         value_cost, actions, blocks = gram.nanoseconds(precise), progress["action"], tuple(self.blocks)
         # The active-set method keeps a factor as large as the block.
-        largest = max(64, int(math.sqrt(self.settings.block_bytes / (16 if precise else 4))))
-        largest = min(largest, int(TUNE[9]) or 2048)
+        largest = max(64, int(math.sqrt(self.settings.cache_bytes / (16 if precise else 4))))
+        largest = min(largest, gram.largest_block)
         if self.settings.polish:
-            largest = len(self.beta)
+            largest = 2 * len(self.beta)
         while len(problems):
-            settings = self.settings.tol, limits.max_iter, largest, value_cost, limits.expired()
+            shrinking = self.settings.shrinking and (precise or self.columns is None)
+            settings = self.settings.tol, limits.max_iter, largest, shrinking, limits.expired()
             made = rounds.plan(
                 arrays, self.iterate, self.stack, self.marks, progress, problems, settings, self.scratch, blocks,
-                self.chosen, TUNE
+                self.chosen
             )  # fmt: skip
             todo = actions[problems]
             if limits.verbose or self.names[problems[0]] == 0:
@@ -139,29 +148,45 @@ class _Solver:
                 self._solve_blocks(problems[todo == BLOCK], precise)
             rounds.commit(
                 arrays, self.beta, self.stack, progress, problems, blocks, self.chosen, residual, value_cost,
-                tuple(self.product), self.woken
+                tuple(self.product), (self.target_slots, self.source_slots)
             )  # fmt: skip
-            self._update(len(problems), precise)
+            self._update(problems, precise)
             if todo.max() == REFRESH:
                 self._refresh(problems[todo == REFRESH])
             problems = problems[todo != SETTLED]
 
     def _solve_blocks(self, problems: Array, precise: bool) -> None:
-        blocks, own = self.blocks._replace(bounds=self.blocks.bounds[: len(problems) + 1]), self.progress[problems]
+        blocks, own = (
+            self.blocks._replace(bounds=self.blocks.bounds[: len(problems) + 1]),
+            self.progress[problems],
+        )
         rows = self.batch.rows.take(self.chosen[: blocks.bounds[-1]], mode="wrap")
         newton_budgets = None
         if precise and own["newton"].any():
             newton_budgets = np.minimum(self.settings.limits.max_iter - own["steps"], 100_000) * own["newton"]
         self.gram.solve_blocks(rows, blocks, precise, newton_budgets, self.settings.limits.stop)
 
-    def _update(self, segments: int, precise: bool) -> None:
+    def _update(self, problems: Array, precise: bool) -> None:
         targets, target_bounds, sources, source_bounds, weights = self.product
-        size, count = target_bounds[segments], source_bounds[segments]
+        size, count = target_bounds[len(problems)], source_bounds[len(problems)]
         if size:
-            cut = slice(segments + 1)
-            product = Product(targets[:size], target_bounds[cut], sources[:count], source_bounds[cut], weights[:count])
-            sums, errors = self.gram.multiply(product, precise)
-            rounds.absorb(self.woken[:size], sums, errors, PESSIMISM if precise else 1.0, self.values, self.errors)
+            cut = slice(len(problems) + 1)
+            product = Product(
+                targets[:size], target_bounds[cut], sources[:count], source_bounds[cut], weights[:count]
+            )
+            result = None
+            if self.columns is not None and not precise:
+                result = self.columns.multiply(product, problems, self.source_slots[:count])
+                self.columns = None if result is None else self.columns
+            sums, errors = result or self.gram.multiply(product, precise)
+            rounds.absorb(
+                self.target_slots[:size],
+                sums,
+                errors,
+                PESSIMISM if precise else 1.0,
+                self.values,
+                self.errors,
+            )
 
     def _refresh(self, problems: Array) -> None:
         """Clear float32's accumulated error from the active slots, where it has come near the goal."""
@@ -202,11 +227,13 @@ class _Solver:
                 return False
             own["least_block"] *= 1 + crawled
         elif crawled or strikes:
-            own["precise"] = own["newton"] = True
+            own["precise"], own["newton"] = True, own["stalled"] or own["precise"]
         if verdict["kkt_holds"]:
             own["goal"] = min(own["goal"], violation / 4)
             if own["newton"]:
-                own["cushion"] = min(max(2 * violation, 4 * noise / verdict["unit"]), tol / 8) * verdict["unit"]
+                own["cushion"] = (
+                    min(max(2 * violation, 4 * noise / verdict["unit"]), tol / 8) * verdict["unit"]
+                )
                 own["goal"] = min(own["goal"], own["cushion"] / verdict["unit"] / 2)
         own["dual"], own["stalled"] = dual, False
         own["round_limit"] = own["rounds"] + 200 + self.sizes[problem, 0] // 16

@@ -29,10 +29,14 @@ class Coefficients:
         problem_of = np.empty((len(self.matrix) + 1,) * 2, np.int64)
         problem_of[first, second - 1] = problem_of[second, first] = np.arange(len(first))
         columns = problem_of[np.arange(len(self.counts)).repeat(self.counts)[vectors], lines]
-        return sp.coo_array((self.matrix[lines, vectors], (vectors, columns)), (len(self.support), len(first)))
+        return sp.coo_array(
+            (self.matrix[lines, vectors], (vectors, columns)), (len(self.support), len(first))
+        )
 
 
-def collect(formulation: Formulation, entries: tuple[Array, Array, Array], intercepts: Array, divisors: Array) -> Coefficients:
+def collect(
+    formulation: Formulation, entries: tuple[Array, Array, Array], intercepts: Array, divisors: Array
+) -> Coefficients:
     """Build the layout from each non-zero slot's (problem, row, coefficient), undoing the merging of copies."""
     problems, rows, values = entries
     examples = formulation.examples
@@ -44,10 +48,14 @@ def collect(formulation: Formulation, entries: tuple[Array, Array, Array], inter
     places[support] = np.arange(len(support))
     matrix = np.zeros((max(examples.classes - 1, 1), len(support)))
     matrix[formulation.coefficient_lines(problems, rows), places[rows]] = values / divisors[problems]
-    return Coefficients(support, np.bincount(examples.labels[support], minlength=examples.classes), matrix, intercepts)
+    return Coefficients(
+        support, np.bincount(examples.labels[support], minlength=examples.classes), matrix, intercepts
+    )
 
 
-def _share_among_copies(formulation: Formulation, problems: Array, rows: Array, values: Array) -> tuple[Array, Array, Array]:
+def _share_among_copies(
+    formulation: Formulation, problems: Array, rows: Array, values: Array
+) -> tuple[Array, Array, Array]:
     """Fill identical rows up to their caps one after another, which needs the fewest support vectors."""
     caps, firsts = formulation.examples.caps, formulation.first_copies
     wanted = np.zeros(len(caps), np.bool_)
@@ -63,9 +71,13 @@ def _share_among_copies(formulation: Formulation, problems: Array, rows: Array, 
         members, size = copies[starts[own, None] + np.arange(count)], np.abs(values[own, None])
         before = np.zeros(members.shape)
         caps[members[:, :-1]].cumsum(axis=1, out=before[:, 1:])
-        shares = np.where(size >= formulation.caps[rows[own], None], caps[members], np.clip(size - before, 0, caps[members]))
+        shares = np.where(
+            size >= formulation.caps[rows[own], None], caps[members], np.clip(size - before, 0, caps[members])
+        )
         entry, copy = shares.nonzero()
-        shared.append((problems[own][entry], members[entry, copy], np.copysign(shares[entry, copy], values[own][entry])))
+        shared.append(
+            (problems[own][entry], members[entry, copy], np.copysign(shares[entry, copy], values[own][entry]))
+        )
     merged = [np.concatenate(part) for part in zip(*shared, strict=True)]
     return merged[0], merged[1], merged[2]
 
@@ -78,7 +90,9 @@ class SlotReader:
         self._places = np.zeros(len(formulation.caps), np.int64)
         rows, places = np.unique(formulation.first_copies[coefficients.support], return_inverse=True)
         self._places[rows] = np.arange(1, len(rows) + 1)
-        self._matrix = np.stack([np.bincount(places + 1, line, len(rows) + 1) for line in coefficients.matrix])
+        self._matrix = np.stack(
+            [np.bincount(places + 1, line, len(rows) + 1) for line in coefficients.matrix]
+        )
 
     def __call__(self, problems: Array, batch: Batch) -> Array:
         lines = self._formulation.coefficient_lines(problems.repeat(np.diff(batch.bounds)), batch.rows)

@@ -22,7 +22,7 @@ from zerogap.svm.kernel.coefficients import Coefficients, SlotReader, snap_to_bo
 from zerogap.svm.kernel.formulation import Examples, Formulation
 from zerogap.svm.kernel.prediction import Predictor, linear_normals
 from zerogap.svm.kernel.rows import RowSummary, summarise
-from zerogap.svm.kernel.space import Space, build_space, count_rows, resolve_gamma, take_rows
+from zerogap.svm.kernel.space import Space, build_space, count_rows, refuse_overflow, resolve_gamma, take_rows
 from zerogap.svm.kernel.training import Guess, Trained, train
 from zerogap.svm.reporting import warn_if_inaccurate
 
@@ -93,9 +93,10 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         if self.kernel in KERNEL_NAMES:
             summary = summarise(X, threads)
             self._gamma = resolve_gamma(self.gamma, summary, weights)
+            refuse_overflow(kernel_of(self), summary)
         formulation = self._formulate(examples, summary)
         polish, cache_bytes = len(formulation.rows) <= POLISHED_ROWS, self.cache_size * 2.0**20
-        settings = Settings(self.tol, limits, cache_bytes / 2, polish, self.shrinking)
+        settings = Settings(self.tol, limits, cache_bytes, polish, self.shrinking)
         with nullcontext() if polish and self.kernel in ("rbf", "poly") else serial_blas():
             space = build_space(
                 X,
@@ -106,14 +107,11 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
                 shift_invariant=self._shift_invariant,
                 device=self.device,
             )
-            trained = train(space.gram, formulation, settings, self._guess(previous, formulation), space.features)
+            trained = train(
+                space.gram, formulation, settings, self._guess(previous, formulation), space.features
+            )
             self._examine(formulation, trained, space)
             convex = space.is_convex(formulation.rows, self.assume_psd)
-        if not np.isfinite(trained.verdicts["dual"]).all():
-            raise ValueError(
-                "The dual coefficients or intercepts are not finite: the kernel's values overflow float64. "
-                "The input data may contain large values and need to be preprocessed."
-            )
         self._store(X, trained.coefficients, space.origin)
         self.certificate_ = Certificate.combine(certificates(trained.verdicts, convex))
         self.fit_status_ = int(self.certificate_.status is Status.inaccurate)
@@ -129,7 +127,9 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
             raise TypeError("Sparse precomputed kernels are not supported.")
         X = rules.check_features(self, X, reset=reset)
         if reset and self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
-            raise ValueError(f"Precomputed matrix must be a square matrix. Input is a {X.shape[0]}x{X.shape[1]} matrix.")
+            raise ValueError(
+                f"Precomputed matrix must be a square matrix. Input is a {X.shape[0]}x{X.shape[1]} matrix."
+            )
         return X
 
     def _remedy(self, limits: Limits) -> str:
@@ -146,10 +146,16 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
             return None
         return coefficients_of(self), self.shape_fit_[0], getattr(self, "_fitted_C", np.nan)
 
-    def _guess(self, previous: tuple[Coefficients, int, float] | None, formulation: Formulation) -> Guess | None:
+    def _guess(
+        self, previous: tuple[Coefficients, int, float] | None, formulation: Formulation
+    ) -> Guess | None:
         """Start from the last fit, if its rows can be the first of these. Any feasible start is sound."""
         examples = formulation.examples
-        if previous is None or previous[1] > len(examples.caps) or len(previous[0].counts) != examples.classes:
+        if (
+            previous is None
+            or previous[1] > len(examples.caps)
+            or len(previous[0].counts) != examples.classes
+        ):
             return None
         read, ratio = SlotReader(previous[0], formulation), getattr(self, "C", 1.0) / previous[2]
 
@@ -185,7 +191,9 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         """Each problem's weight vector, for the linear kernel. Read-only."""
         if self.kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
-        normals = _public_sign(self) * linear_normals(coefficients_of(self), self.support_vectors_, self._shift_invariant)
+        normals = _public_sign(self) * linear_normals(
+            coefficients_of(self), self.support_vectors_, self._shift_invariant
+        )
         if sp.issparse(self.support_vectors_):
             normals = type(self.support_vectors_)(normals)
         (normals.data if sp.issparse(normals) else normals).flags.writeable = False
@@ -197,7 +205,11 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         arrays = self.support_vectors_, self.dual_coef_, self.intercept_
         options = kernel_of(self), self._shift_invariant, thread_count(self.n_jobs), self.device
         cached = _predictors.get(self)
-        if cached is None or cached[1] != options or any(a is not b for a, b in zip(cached[0], arrays, strict=True)):
+        if (
+            cached is None
+            or cached[1] != options
+            or any(a is not b for a, b in zip(cached[0], arrays, strict=True))
+        ):
             vectors = self._support_rows if callable(self.kernel) else self.support_vectors_
             cached = _predictors[self] = arrays, options, Predictor(coefficients_of(self), vectors, *options)
         return cached[2]
@@ -220,7 +232,9 @@ def coefficients_of(model: Any) -> Coefficients:
     """A fitted model's public attributes in LIBSVM's signs. The model may be scikit-learn's."""
     sign, matrix = _public_sign(model), model.dual_coef_
     matrix = sign * (matrix.toarray() if sp.issparse(matrix) else np.asarray(matrix, np.float64))
-    return Coefficients(model.support_.astype(np.int64), model.n_support_, matrix, sign * np.asarray(model.intercept_))
+    return Coefficients(
+        model.support_.astype(np.int64), model.n_support_, matrix, sign * np.asarray(model.intercept_)
+    )
 
 
 def _public_sign(model: Any) -> float:
@@ -231,5 +245,8 @@ def _public_sign(model: Any) -> float:
 def _stored_densely(matrix: Array, kind: Any) -> Matrix:
     """A CSR matrix that stores its zeros too, as scikit-learn's `dual_coef_` does."""
     lines, width = matrix.shape
-    columns, starts = np.tile(np.arange(width, dtype=np.int32), lines), np.arange(lines + 1, dtype=np.int32) * width
+    columns, starts = (
+        np.tile(np.arange(width, dtype=np.int32), lines),
+        np.arange(lines + 1, dtype=np.int32) * width,
+    )
     return kind((matrix.ravel(), columns, starts), shape=matrix.shape)

@@ -114,7 +114,9 @@ class Formulation(ABC):
         """Each problem's (divisor of its coefficients, intercept)."""
         return np.ones(batch.problems), thresholds[:, 0]
 
-    def recover(self, batch: Batch, coefficients: Array, intercepts: Array, values: Array) -> tuple[Array, Array, Array]:
+    def recover(
+        self, batch: Batch, coefficients: Array, intercepts: Array, values: Array
+    ) -> tuple[Array, Array, Array]:
         """The inverse of `read`: a stored model's (β, thresholds, divisors). `values` is K · coefficients."""
         thresholds = np.column_stack((intercepts, np.zeros(len(intercepts))))
         return coefficients, thresholds, np.ones(batch.problems)

@@ -30,7 +30,9 @@ class _MappedExpansion(Expansion):
 
     def __init__(self, mapping: Callable[[Any], Matrix], weights: Matrix) -> None:
         self._mapping = mapping
-        self._weights = weights.toarray() if sp.issparse(weights) and np.prod(weights.shape) < 1e7 else weights
+        self._weights = (
+            weights.toarray() if sp.issparse(weights) and np.prod(weights.shape) < 1e7 else weights
+        )
         self.row_nanoseconds = self._weights.shape[0] + self._weights.size / 20
 
     def evaluate(self, X: Matrix, precise: bool) -> tuple[Array, Array]:
@@ -43,9 +45,19 @@ class Predictor:
     """A fitted model in the form that predicts fastest. Problems follow LIBSVM's order and signs."""
 
     def __init__(
-        self, coefficients: Coefficients, vectors: Any, kernel: Any, shift_invariant: bool, threads: int, device: str
+        self,
+        coefficients: Coefficients,
+        vectors: Any,
+        kernel: Any,
+        shift_invariant: bool,
+        threads: int,
+        device: str,
     ) -> None:
-        self.intercepts, self.classes, self.threads = coefficients.intercepts, len(coefficients.counts), threads
+        self.intercepts, self.classes, self.threads = (
+            coefficients.intercepts,
+            len(coefficients.counts),
+            threads,
+        )
         self.expansion: Expansion
         weights = coefficients.by_problem()
         if len(coefficients.support) == 0:
@@ -53,7 +65,9 @@ class Predictor:
         elif isinstance(kernel, Kernel) and kernel.name != "linear":
             self.expansion = KernelExpansion(vectors, kernel, weights, threads)
         elif isinstance(kernel, Kernel):
-            self.expansion = _MappedExpansion(lambda X: X, linear_normals(coefficients, vectors, shift_invariant).T)
+            self.expansion = _MappedExpansion(
+                lambda X: X, linear_normals(coefficients, vectors, shift_invariant).T
+            )
         elif callable(kernel):
             self.expansion = _MappedExpansion(lambda X: call_kernel(kernel, X, vectors), weights.tocsr())
         else:

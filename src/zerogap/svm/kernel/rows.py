@@ -31,6 +31,12 @@ class RowSummary:
             deviations -= shares @ deviations
             return float(shares @ self.scatters / self.X.shape[1] + shares @ deviations**2)
 
+    @property
+    def largest_norm(self) -> float:
+        """The largest ‖x‖²."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return float((self.scatters + self.X.shape[1] * self.means**2).max())
+
     def first_copies(self, rows: Array, labels: Array) -> Array:
         """For each of `rows`, the first of them with the same entries and the same float64 label."""
         firsts, table = np.empty(len(rows), np.int64), np.full(2 << len(rows).bit_length(), -1)
@@ -41,7 +47,14 @@ class RowSummary:
 def summarise(X: Matrix, threads: int) -> RowSummary:
     rows, features = X.shape
     if sp.issparse(X):
-        arrays = X.indptr.astype(np.int64), read_only(X.indices.astype(np.int64, copy=False)), read_only(X.data)
+        if not X.data.all():
+            X = X.copy()
+            X.eliminate_zeros()
+        arrays = (
+            X.indptr.astype(np.int64),
+            read_only(X.indices.astype(np.int64, copy=False)),
+            read_only(X.data),
+        )
     else:
         arrays = np.arange(rows + 1) * features, _NONE, read_only(X.reshape(-1))
     out = np.empty(rows), np.empty(rows), np.empty(rows, np.uint64)
@@ -52,7 +65,9 @@ def summarise(X: Matrix, threads: int) -> RowSummary:
 
 
 @compiled(fastmath=REORDER, allocates=False)
-def _summarise(indptr: Array, values: Array, bits: Array, features: int, out: Any, first: int, end: int) -> None:
+def _summarise(
+    indptr: Array, values: Array, bits: Array, features: int, out: Any, first: int, end: int
+) -> None:
     means, scatters, hashes = out
     for row in range(first, end):
         entries, words = values[indptr[row] : indptr[row + 1]], bits[indptr[row] : indptr[row + 1]]
@@ -61,7 +76,8 @@ def _summarise(indptr: Array, values: Array, bits: Array, features: int, out: An
         total, mixed = 0.0, np.uint64(0)
         for k in range(len(entries)):
             total += entries[k] - origin
-            word = (words[k] ^ (words[k] >> np.uint64(31))) + np.uint64(k) * np.uint64(0x9E3779B97F4A7C15)
+            word = words[k] if words[k] << np.uint64(1) else np.uint64(0)  # −0 equals 0
+            word = (word ^ (word >> np.uint64(31))) + np.uint64(k) * np.uint64(0x9E3779B97F4A7C15)
             mixed += (word >> np.uint64(32)) * (word & np.uint64(0xFFFFFFFF)) + word
         mean = origin + total / features
         scatter = (features - len(entries)) * mean * mean

@@ -48,10 +48,14 @@ def refuse_overlap(formulation: Formulation, trained: Trained, space: Space, cla
                 "hard margin is unbounded. Use a finite C or another kernel."
             )
         weights, signs = np.zeros(len(labels)), (labels == pair[0]) - (labels == pair[1]).astype(np.float64)
-        weights[trained.coefficients.support] = abs(trained.coefficients.by_problem().tocsc()[:, [problem]].toarray().ravel())
+        weights[trained.coefficients.support] = abs(
+            trained.coefficients.by_problem().tocsc()[:, [problem]].toarray().ravel()
+        )
         distance: float | None = 2 * math.sqrt(2 * blur) / verdict["mass"]
         if space.features is not None:
-            distance = _meet_in_features(space, signs, weights, formulation.rows[signs[formulation.rows] != 0])
+            distance = _meet_in_features(
+                space, signs, weights, formulation.rows[signs[formulation.rows] != 0]
+            )
         if distance is not None:
             for label in pair:
                 weights[labels == label] /= weights[labels == label].sum()

@@ -1,5 +1,6 @@
 """From an estimator's kernel parameters and its data to the backend that computes with them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +30,17 @@ def resolve_gamma(gamma: str | float, summary: RowSummary, weights: Array) -> fl
     if not variance < np.inf or 0 < variance < 1e-300:
         raise ValueError(f"The variance of X, {variance:g}, is beyond float64. Rescale the features.")
     return 1.0 / (features * variance) if variance else 1.0
+
+
+def refuse_overflow(kernel: Kernel, summary: RowSummary) -> None:
+    """The solver squares kernel values, so they must stay within the root of float64's range."""
+    reach = summary.largest_norm * (1.0 if kernel.name == "linear" else kernel.gamma) + abs(kernel.coef0)
+    power = {"linear": 1, "poly": kernel.degree}.get(kernel.name, 0.5)
+    if not power * math.log10(max(reach, 1.0)) < 140:
+        raise ValueError(
+            "The kernel's values overflow float64, so the dual coefficients or intercepts are not finite. "
+            "The input data may contain large values and need to be preprocessed."
+        )
 
 
 def call_kernel(function: Callable[[Any, Any], Any], left: Any, right: Any) -> Array:
@@ -90,7 +102,10 @@ class Space:
             if np.abs(stored - stored.T).max() > 1e-12 * np.abs(stored).max():
                 return False
         # Most indefinite matrices show it in a corner, at a tiny part of the cost.
-        return all(self._factorises(part) for part in ([rows[:: len(rows) // 50]] if len(rows) > 200 else []) + [rows])
+        return all(
+            self._factorises(part)
+            for part in ([rows[:: len(rows) // 50]] if len(rows) > 200 else []) + [rows]
+        )
 
     def _factorises(self, rows: Array) -> bool:
         matrix = self.gram.matrix(rows)
@@ -100,7 +115,14 @@ class Space:
 
 
 def build_space(
-    X: Any, kernel: Any, threads: int, *, cache_bytes: float, single: bool, shift_invariant: bool, device: str = "cpu"
+    X: Any,
+    kernel: Any,
+    threads: int,
+    *,
+    cache_bytes: float,
+    single: bool,
+    shift_invariant: bool,
+    device: str = "cpu",
 ) -> Space:
     """`kernel` is a `Kernel`, "precomputed" or a function. Without `single`, everything is float64."""
     if kernel == "precomputed":

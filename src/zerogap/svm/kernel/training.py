@@ -1,7 +1,7 @@
 """Solve all of a formulation's problems, in batches, and gather them into one model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,11 @@ class Trained:
 
 
 def train(
-    gram: Gram, formulation: Formulation, settings: Settings, guess: Guess | None = None, features: Matrix = None
+    gram: Gram,
+    formulation: Formulation,
+    settings: Settings,
+    guess: Guess | None = None,
+    features: Matrix = None,
 ) -> Trained:
     """`features`, for a linear kernel, lets problems with few of them be solved through them."""
     count, limits = len(formulation.sizes), settings.limits
@@ -39,7 +43,11 @@ def train(
     def run(problems: Array) -> tuple[Array, Array, Array]:
         batch = formulation.batch(problems)
         start = formulation.start(batch) if guess is None else guess(problems, batch)
-        spent = None if features is None else _solve_through(features, batch, start, problems, settings, gram.threads)
+        spent = (
+            None
+            if features is None
+            else _solve_through(features, batch, start, problems, settings, gram.threads)
+        )
         solution = solve(gram, batch, start, settings, problems, spent)
         verdicts[problems], steps[problems] = solution.verdicts, solution.steps
         divisors[problems], intercepts[problems] = formulation.read(batch, solution.beta, solution.thresholds)
@@ -47,7 +55,15 @@ def train(
         slots = net.nonzero()[0]
         return problems[batch.bounds.searchsorted(slots, side="right") - 1], batch.rows[slots], net[slots]
 
-    parts = parallel_map(run, formulation.batches(gram), gram.threads, delegate=not formulation.is_brief)
+    batches, at_once = formulation.batches(gram), 0 if formulation.is_brief else gram.threads
+    if len(batches) > 1:
+        # A batch's share of the cache is fixed, or the model would depend on the thread count.
+        whole, settings = settings.cache_bytes, replace(settings, cache_bytes=settings.cache_bytes / 2)
+        kept = max(
+            gram.column_bytes(formulation.sizes[problems], settings.cache_bytes) for problems in batches
+        )
+        at_once = min(at_once, int(whole // max(kept, 1)) or 1)
+    parts = parallel_map(run, batches, gram.threads, delegate=at_once)
     entries: Any = parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
     return Trained(collect(formulation, entries, intercepts, divisors), verdicts, steps)
 

@@ -25,7 +25,9 @@ def verify_kernel(model: Any, twin: KernelSVM, X: Any, y: Any, sample_weight: An
     examples = twin._examples(y, check_weights(sample_weight, count_rows(X)))
     coefficients, formulation = coefficients_of(model), twin._formulate(examples, None)
     if hasattr(twin, "classes_") and not np.array_equal(twin.classes_, model.classes_):
-        raise InputError(f"The model's classes are {model.classes_.tolist()}, but the data's are {twin.classes_.tolist()}.")
+        raise InputError(
+            f"The model's classes are {model.classes_.tolist()}, but the data's are {twin.classes_.tolist()}."
+        )
     _require_training_rows(model, coefficients, examples, X)
     threads, verdicts = thread_count(twin.n_jobs), blank_verdicts(len(formulation.sizes))
     with serial_blas():
@@ -39,18 +41,22 @@ def verify_kernel(model: Any, twin: KernelSVM, X: Any, y: Any, sample_weight: An
         )
         read, intercepts = SlotReader(coefficients, formulation), coefficients.intercepts
         if space.origin is not None:
-            intercepts = intercepts + linear_normals(coefficients, X[coefficients.support], True) @ space.origin
+            intercepts = (
+                intercepts + linear_normals(coefficients, X[coefficients.support], True) @ space.origin
+            )
 
         def check(problems: Array) -> None:
             batch = formulation.batch(problems)
             stored = read(problems, batch)
-            values, noise = space.gram.multiply_for_check(batch.product(np.arange(len(stored)), stored), twin.tol)
+            values, noise = space.gram.multiply_for_check(
+                batch.product(np.arange(len(stored)), stored), twin.tol
+            )
             beta, thresholds, divisors = formulation.recover(batch, stored, intercepts[problems], values)
             scales, audit = divisors.repeat(np.diff(batch.bounds)), Audit(space.gram, batch, twin.tol)
             audit.judge_exact(snap_to_bounds(batch, beta), values * scales, noise * scales, thresholds)
             verdicts[problems] = audit.verdicts
 
-        parallel_map(check, formulation.batches(space.gram), space.gram.threads, delegate=True)
+        parallel_map(check, formulation.batches(space.gram), space.gram.threads, delegate=threads)
         _check_unposed(verdicts, formulation, coefficients)
         convex = space.is_convex(formulation.rows, twin.assume_psd)
     return Certificate.combine(certificates(verdicts, convex))
@@ -59,26 +65,39 @@ def verify_kernel(model: Any, twin: KernelSVM, X: Any, y: Any, sample_weight: An
 def _check_unposed(verdicts: Array, formulation: Any, coefficients: Coefficients) -> None:
     """A pair with an empty class is optimal only with no coefficients and an intercept that favours the other."""
     sides = formulation.default_intercepts
-    wrong = (sides * coefficients.intercepts < np.abs(sides)) | (abs(coefficients.by_problem()).sum(axis=0) != 0)
+    wrong = (sides * coefficients.intercepts < np.abs(sides)) | (
+        abs(coefficients.by_problem()).sum(axis=0) != 0
+    )
     wrong[formulation.posed] = False
     verdicts["kkt_holds"][wrong], verdicts["violation"][wrong] = False, np.inf
 
 
 def _require_training_rows(model: Any, coefficients: Coefficients, examples: Examples, X: Any) -> None:
     """The check reads support vectors from the data, so they must be the ones that the model predicts with."""
-    support, advice = coefficients.support, "Pass the rows, targets and weights that it was fitted on, in order."
+    support, advice = (
+        coefficients.support,
+        "Pass the rows, targets and weights that it was fitted on, in order.",
+    )
     if len(examples.caps) != model.shape_fit_[0] or support.max(initial=0) >= len(examples.caps):
-        raise InputError(f"The model was fitted on {model.shape_fit_[0]} rows, not {len(examples.caps)}. {advice}")
+        raise InputError(
+            f"The model was fitted on {model.shape_fit_[0]} rows, not {len(examples.caps)}. {advice}"
+        )
     if model.kernel in KERNEL_NAMES and len(support):
         vectors = model.support_vectors_
         if vectors.shape[1] != X.shape[1]:
-            raise InputError(f"The model was fitted on {vectors.shape[1]} features, not {X.shape[1]}. {advice}")
+            raise InputError(
+                f"The model was fitted on {vectors.shape[1]} features, not {X.shape[1]}. {advice}"
+            )
         if sp.issparse(vectors) or sp.issparse(X):
             differs = (sp.csr_array(vectors) != sp.csr_array(X[support])).nonzero()[0]
         else:
             differs = (vectors != X[support]).any(axis=1).nonzero()[0]
         if len(differs):
-            raise InputError(f"Row {support[differs[0]]} differs from the model's support vector for it. {advice}")
+            raise InputError(
+                f"Row {support[differs[0]]} differs from the model's support vector for it. {advice}"
+            )
     labels = np.arange(len(coefficients.counts)).repeat(coefficients.counts)
     if len(differs := ((labels != examples.labels[support]) | (examples.caps[support] == 0)).nonzero()[0]):
-        raise InputError(f"Row {support[differs[0]]} is a support vector, but has another label or no weight. {advice}")
+        raise InputError(
+            f"Row {support[differs[0]]} is a support vector, but has another label or no weight. {advice}"
+        )

@@ -1,0 +1,64 @@
+"""`zerogap warmup`: compile ahead of time."""
+
+import argparse
+import sys
+import time
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Any
+
+
+def run(argv: Sequence[str]) -> int:
+    argparse.ArgumentParser(
+        prog="zerogap warmup",
+        description="Compile everything for this processor and keep it on disk, so that no later run has to.",
+    ).parse_args(argv)
+    from zerogap.runtime.threads import thread_count
+
+    start, parts = time.monotonic(), (_kernel_fits, _linear_models, _predictions_and_files)
+    # Numba compiles one function at a time, so the parts go to separate processes.
+    with ProcessPoolExecutor(min(thread_count(None), len(parts)), get_context("spawn")) as pool:
+        for future in [pool.submit(part) for part in parts]:
+            future.result()
+    print(f"zerogap is ready ({time.monotonic() - start:.0f} s).", file=sys.stderr)
+    return 0
+
+
+def _sample() -> tuple[Any, Any]:
+    import numpy as np
+
+    return np.random.default_rng(0).normal(size=(900, 150)), np.arange(900) % 3
+
+
+def _kernel_fits() -> None:
+    from zerogap import SVC
+
+    X, y = _sample()
+    SVC().fit(X, y)
+    SVC().fit(X * (X > 1.5), y)
+    SVC(kernel="precomputed").fit(X[:9] @ X[:9].T, y[:9])
+    SVC(kernel="linear").fit(X[:9], y[:9])
+
+
+def _linear_models() -> None:
+    from zerogap.svm.linear.warmup import warm_up
+
+    warm_up()
+
+
+def _predictions_and_files() -> None:
+    import numpy as np
+
+    from zerogap.backends.kernel import Kernel
+    from zerogap.io.libsvm_data import parse_libsvm
+    from zerogap.io.libsvm_writer import format_libsvm
+    from zerogap.svm.kernel.coefficients import Coefficients
+    from zerogap.svm.kernel.prediction import Predictor
+
+    X, y = _sample()
+    model = Coefficients(np.arange(900), np.bincount(y), np.ones((2, 900)), np.zeros(3))
+    predictor = Predictor(model, X, Kernel("rbf", 0.01), True, 1, "cpu")
+    predictor.winners(X)
+    predictor.scores(X)
+    parse_libsvm(b"".join(format_libsvm(np.ones(1024), np.ones((1024, 512)))), "")

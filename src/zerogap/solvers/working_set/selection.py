@@ -1,0 +1,91 @@
+"""Which variables matter now: each active slot's urgency, and the block to solve next."""
+
+from typing import Any
+
+import numpy as np
+
+from zerogap.arrays import Array
+from zerogap.runtime.jit import helper
+from zerogap.runtime.simd import at
+from zerogap.solvers.working_set.levels import select_largest
+
+
+@helper(allocates=False)
+def rate(batch: Any, iterate: Any, slots: Array, thresholds: Any, cushion: float, urgency: Array) -> Any:
+    """Set each slot's urgency: its violation, or minus its distance from having one.
+
+    Returns how many are not negative, the largest error among those, and the gap with its part from Σ|β||e|.
+    """
+    target, lower, upper, group = batch[2:6]
+    beta, values, errors = iterate[:3]
+    urgent, error, gap, plain_gap = 0, 0.0, 0.0, 0.0
+    for k in range(len(slots)):
+        slot, score = at(slots, k), -np.inf
+        for i in range(slot, len(beta), len(values)):
+            high, low, own = at(upper, i), at(lower, i), at(beta, i)
+            excess = at(target, i) - at(values, slot) + (cushion if high > 0 else -cushion)
+            excess -= thresholds[1] if at(group, i) else thresholds[0]
+            score = max(score, excess if own < high else -np.inf, -excess if own > low else -np.inf)
+            room = (high if excess > 0 else low) - own
+            gap += (room if abs(room) < np.inf else own) * excess
+            plain_gap += abs(own * excess) if room != 0 else 0.0
+        urgency[k] = score
+        urgent += score >= 0
+        error = max(error, at(errors, slot) if score >= 0 else 0.0)
+    return urgent, error, gap, plain_gap
+
+
+@helper(allocates=False)
+def choose_block(
+    batch: Any, iterate: Any, slots: Array, own: Any, thresholds: Any, wish: Any, scratch: Any, chosen: Array
+) -> int:
+    """Pick a block: free variables first, then the most urgent of those that would rise and that would fall.
+
+    `wish` is (groups, size, least urgency, the urgency above which variables are taken at random). When far
+    more violate than fit, the worst lie close together and would block one another; a random few do not.
+    """
+    target, lower, upper, group = batch[2:6]
+    beta, values, _, stamps = iterate
+    urgency, scores, names, cuts, held = scratch
+    groups, size, least, ceiling = wish
+    count, all_free, room = 0, 8 * own.free <= 7 * size, len(scores) // 4
+    for queue in range(4):
+        cuts[queue], held[queue] = least if queue < 2 * groups else np.inf, 0
+    quota = min(size - own.free if all_free else size, room - 1)
+    for k in range(len(slots)):
+        if at(urgency, k) < least:
+            continue
+        for i in range(at(slots, k), len(beta), len(values)):
+            high, low, value = at(upper, i), at(lower, i), at(beta, i)
+            is_free = (low < value) & (value < high)
+            # Without room for all, the free variables carried over are those that entered last round.
+            if is_free and (all_free or (at(stamps, i) == own.blocks and 2 * count < size)):
+                chosen[count] = i
+                count += 1
+                continue
+            excess = at(target, i) - at(values, at(slots, k)) + (own.cushion if high > 0 else -own.cushion)
+            excess -= thresholds[1] if at(group, i) else thresholds[0]
+            rises = excess > 0 if is_free else value < high
+            score, queue = excess if rises else -excess, 2 * at(group, i) + rises
+            if score > ceiling:
+                score = ceiling * (1 + ((i + 1) * (2 * own.blocks + 1) * 2654435769 & 0xFFFFFF))
+            place = queue * room + at(held, queue)
+            scores[place], names[place] = score, i
+            held[queue] += score >= at(cuts, queue)
+            if at(held, queue) == min(room, 2 * quota):
+                select_largest(scores[queue * room :], names[queue * room :], held[queue], quota)
+                held[queue], cuts[queue] = quota, scores[queue * room + quota - 1]
+    own.blocks += 1
+    for left in range(4, 0, -1):
+        # The shortest queue goes first, so that the others can use the room it leaves.
+        queue = 0
+        for other in range(4):
+            queue = other if held[other] < held[queue] else queue
+        quota = min(held[queue], (size - count) // left)
+        if 0 < quota < held[queue]:
+            select_largest(scores[queue * room :], names[queue * room :], held[queue], quota)
+        for i in names[queue * room : queue * room + quota]:
+            chosen[count], stamps[i] = i, own.blocks
+            count += 1
+        held[queue] = room + 1
+    return count

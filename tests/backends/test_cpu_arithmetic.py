@@ -1,0 +1,55 @@
+"""Products, blocks and their error bounds, against extended precision."""
+
+import os
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from tests.svm.oracle import gram
+from zerogap.backends.base import Product
+from zerogap.backends.cpu.gram import KernelGram
+from zerogap.backends.kernel import Kernel
+
+
+@pytest.mark.parametrize("name", ["rbf", "poly", "sigmoid"])
+@pytest.mark.parametrize(("features", "density"), [(1, 1), (7, 1), (13, 1), (90, 1), (200, 0.05), (900, 0.1)])
+@pytest.mark.parametrize("sharpness", [0.01, 1, 30])
+def test_float32_errors_are_within_their_bound(name, features, density, sharpness):
+    rng = np.random.default_rng(features)
+    X = rng.standard_t(5, (230, features)) * (rng.random((230, features)) < density)
+    kernel = Kernel(name, sharpness / (features * density), 3, -0.5)
+    K = gram(SimpleNamespace(kernel=name, _gamma=kernel.gamma, degree=3, coef0=-0.5), X, X)
+    backend = KernelGram(sp.csr_array(X) if features == 900 else X, kernel, 2)
+    rows, weights = rng.permutation(230), rng.normal(size=230) * 10 ** rng.uniform(-3, 3, 230)
+    product = Product(rows, np.array([0, 0, 131, 230]), rows[::-1].copy(), np.array([0, 3, 4, 230]), weights)
+    expected = np.r_[
+        K[rows[:131], rows[-4]] * weights[3], K[np.ix_(rows[131:], rows[::-1][4:])] @ weights[4:]
+    ]
+    assert backend.suits_single
+    sums, bounds = backend.multiply(product, precise=False)
+    assert (np.abs(sums - expected) <= bounds).all()
+    assert bounds.max() < 0.01 * np.abs(K).max() * np.abs(weights).sum()
+    np.testing.assert_allclose(
+        backend.multiply(product, True)[0], expected, atol=1e-13 * np.abs(K).max() * 1e3
+    )
+    np.testing.assert_allclose(
+        backend.matrix(rows[:99]), K[np.ix_(rows[:99], rows[:99])], atol=1e-13 * np.abs(K).max()
+    )
+
+
+def test_a_processor_without_wide_vectors(tmp_path):
+    script = """
+from sklearn.datasets import load_digits
+import zerogap
+X, y = load_digits(return_X_y=True)
+for rows in (X, X > 14):
+    model = zerogap.SVC().fit(rows, y)
+    print(zerogap.verify(model, rows, y).status, model.score(rows, y) > 0.85)
+"""
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert result.stdout.split() == ["optimal", "True"] * 2, result.stderr
