@@ -48,6 +48,16 @@ def random_problem(seed, sizes):
     return X, y, weights, parameters, rng.random() < 0.2
 
 
+def check_proof(error, model, X, y):
+    model._gamma = model.gamma
+    signed = error.weights * np.where(y == error.classes[0], 1, -1)
+    rows = np.flatnonzero(signed)
+    assert error.weights.min() >= 0
+    assert [error.weights[y == label].sum() for label in error.classes] == pytest.approx([1, 1])
+    K = gram(model, X[rows], X[rows])
+    assert signed[rows] @ K @ signed[rows] <= error.distance**2 + 1e-17 * np.abs(K).max()
+
+
 def check_random_problem(seed, sizes, **options):
     X, y, weights, parameters, sparse = random_problem(seed, sizes)
     model, given = SVC(**parameters, **options), sp.csr_array(X) if sparse else X
@@ -56,13 +66,7 @@ def check_random_problem(seed, sizes, **options):
             warnings.simplefilter("always", ConvergenceWarning)
             model.fit(given, y, weights)
     except NotSeparableError as error:
-        model._gamma = parameters["gamma"]
-        signed = error.weights * np.where(y == error.classes[0], 1, -1)
-        rows = np.flatnonzero(signed)
-        assert error.weights.min() >= 0
-        assert [error.weights[y == label].sum() for label in error.classes] == pytest.approx([1, 1])
-        K = gram(model, X[rows], X[rows])
-        assert signed[rows] @ K @ signed[rows] <= error.distance**2 + 1e-17 * np.abs(K).max()
+        check_proof(error, model, X, y)
         return
     assert bool(caught) == (model.certificate_.status == "inaccurate")
     parts = model.certificate_.parts or [model.certificate_]

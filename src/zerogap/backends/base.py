@@ -8,7 +8,7 @@ included, is written once above it and sees only vectors.
 import threading
 from abc import ABC, abstractmethod
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -132,7 +132,7 @@ class Gram(ABC):
         self.fill_blocks(rows, np.array([0, len(rows)]), (np.zeros(1, np.int64), np.array([stride])), out)
         return out.reshape(stride, stride)[: len(rows), : len(rows)]
 
-    def thread_space(self, name: str, size: int, dtype: np.dtype[np.floating]) -> Array:
+    def thread_space(self, name: str, size: int, dtype: np.dtype[Any]) -> Array:
         """Memory that this thread keeps between calls, because fresh pages are slow."""
         doubles, spaces = -(-size * dtype.itemsize // 8), vars(self._local)
         if len(spaces.get(name, ())) < doubles:

@@ -9,6 +9,7 @@ noise to expect, machine epsilon × |K||w|, which the check allows for several t
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class SingleRounding:
     def _is_rbf(self) -> bool:
         return self.kernel.name == "rbf"
 
-    def _exponent_error(self, norms: Array | float) -> Array | float:
+    def _exponent_error(self, norms: Any) -> Any:
         """One row's share of an RBF value's relative error, since 2‖x‖‖z‖ ≤ ‖x‖² + ‖z‖²."""
         return (self.product_error + 6 * SINGLE_ROUNDOFF) * norms + self.sum_error / 2
 

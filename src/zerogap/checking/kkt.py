@@ -71,7 +71,7 @@ def place_thresholds(
 
     `ledger` is each slot's (value, error, whether the value is fresh float64). Returns how many are listed.
     """
-    bounds, _, target, lower, upper, group, _, _, inclusive = batch
+    bounds, _, target, _, upper, group, _, _, inclusive = batch
     values, errors, exact = ledger
     count = 0
     for problem in problems:

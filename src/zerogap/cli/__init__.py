@@ -13,9 +13,12 @@ COMMANDS = {
     "train": "fit a model to a data file",
     "predict": "apply a model to a data file",
     "verify": "recompute a model's certificate from the data",
+    "report": "explain a model in one HTML page",
     "dual": "derive the dual of a linear or quadratic program",
     "solve": "solve a linear or quadratic program and certify the answer",
     "warmup": "compile ahead of time, as in a container build",
+    "svm-train": "train with LIBSVM's flags and files",
+    "svm-predict": "predict with LIBSVM's flags and files",
     "svm-scale": "scale a LIBSVM data file, as LIBSVM's svm-scale does",
 }
 

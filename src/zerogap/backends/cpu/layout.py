@@ -60,6 +60,8 @@ class Layout:
     def __init__(self, X: Matrix, kernel: Kernel, threads: int, like: "Layout | None" = None) -> None:
         self.kernel, self.threads, self._like = kernel, threads, like
         self.size, self.features = X.shape
+        self.sparse: bool
+        self.row_cost: float
         self._shift: Array | None = None
         if like is not None:
             self.sparse, self._shift = like.sparse, like._shift
@@ -102,7 +104,7 @@ class Layout:
         if self.kernel.name != "rbf":
             return np.zeros(self.features)
         sample = _sample(X)
-        return np.sort(sample, axis=0)[len(sample) // 2]
+        return np.array(np.sort(sample, axis=0)[len(sample) // 2])
 
     def _each_span(self, function: Any, *arguments: Any) -> None:
         tasks = spans(self.size, 0.7 * self.size * self.features, self.threads)

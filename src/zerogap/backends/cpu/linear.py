@@ -30,7 +30,7 @@ class LinearGram(KernelGram):
             noise += (intercept + np.minimum(unmoved, tol / 100)).repeat(np.diff(product.target_bounds))
         return sums, noise
 
-    def multiply(self, product: Product, precise: bool) -> tuple[Array, Array]:
+    def multiply(self, product: Product, precise: bool, kept: Any = None) -> tuple[Array, Array]:
         out = np.empty(len(product.targets)), np.empty(len(product.targets))
         normal = np.zeros((2, self.layout.features))
         _through_features(self.layout.points(True).arrays, tuple(product), normal, out)

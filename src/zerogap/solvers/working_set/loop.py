@@ -90,10 +90,14 @@ class _Solver:
         self.chosen = np.empty(variables, np.int64)
         self.blocks = Blocks(
             np.zeros(problems + 1, np.int64),
-            *np.empty((4, variables)),
+            np.empty(variables),
+            np.empty(variables),
+            np.empty(variables),
+            np.empty(variables),
             np.empty(variables, np.int8),
             np.empty(problems),
-            *np.empty((2, problems), np.int64),
+            np.empty(problems, np.int64),
+            np.empty(problems, np.int64),
         )
         self.target_slots, self.source_slots = np.empty(slots, np.int64), np.empty(variables + 1, np.int64)
         self.columns = None if settings.polish else gram.column_cache(counts, settings.cache_bytes)

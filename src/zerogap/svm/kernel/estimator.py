@@ -8,10 +8,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from zerogap.arrays import Array, Matrix
 from zerogap.backends.kernel import KERNEL_NAMES, Kernel
+from zerogap.backends.remote import as_remote
 from zerogap.certificate import Certificate, Status
 from zerogap.checking.audit import certificates
 from zerogap.runtime.limits import Limits
@@ -59,7 +60,7 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store `__init__`'s arguments under their own names, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     @abstractmethod
     def _examples(self, y: Any, weights: Array) -> Examples:
@@ -120,6 +121,10 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         self._fitted_C = float(getattr(self, "C", 1.0))
 
     def _check_rows(self, X: Any, *, reset: bool) -> Any:
+        if type(X) is not np.ndarray and (remote := as_remote(X)) is not None:
+            if self.kernel not in KERNEL_NAMES:
+                raise ValueError(f"Rows on a cluster or a GPU need a built-in kernel, not {self.kernel!r}.")
+            return validate_data(self, remote, reset=reset, skip_check_array=True)
         if callable(self.kernel):
             # A user's kernel may take anything, such as strings.
             return X.tocsr() if sp.issparse(X) else X

@@ -61,7 +61,7 @@ class Formulation(ABC):
         present = self.class_sizes > 0
         self.posed = (present[first] & (present[second] | (examples.classes == 1))).nonzero()[0]
         """The problems that need solving. A class that weighs nothing simply loses its pairs."""
-        self.default_intercepts = present[first] - present[second].astype(np.float64)
+        self.default_intercepts: Array = present[first] - present[second].astype(np.float64)
 
     @property
     def is_brief(self) -> bool:

@@ -10,6 +10,7 @@ from zerogap.arrays import Array, Matrix
 from zerogap.backends.base import Expansion
 from zerogap.backends.cpu.expansion import KernelExpansion
 from zerogap.backends.kernel import Kernel
+from zerogap.backends.remote import RemoteRows
 from zerogap.runtime.jit import compiled
 from zerogap.runtime.threads import parallel_map, spans
 from zerogap.svm.kernel.coefficients import Coefficients
@@ -76,6 +77,8 @@ class Predictor:
             self.threads = 1
 
     def _in_spans(self, X: Any, precise: bool, function: Callable[[Any], Array]) -> Array:
+        if isinstance(X, RemoteRows):
+            return X.map_rows(lambda part: self._in_spans(part, precise, function))
         rows = count_rows(X)
         tasks = spans(rows, rows * self.expansion.row_nanoseconds * (1 if precise else 0.5), self.threads, 64)
         if len(tasks) == 1:
@@ -104,6 +107,8 @@ class Predictor:
 
     def winners(self, X: Any) -> Array:
         """The class with most votes. Float32 decides only the rows that its error bound leaves in no doubt."""
+        if isinstance(X, RemoteRows):
+            return X.map_rows(self.winners)
         rows = count_rows(X)
         if rows * self.expansion.row_nanoseconds < _BRIEF_NANOSECONDS or not self.expansion.suits_single:
             return self._vote(X, True)

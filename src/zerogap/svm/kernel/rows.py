@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from zerogap.arrays import Array, Matrix, read_only
+from zerogap.backends.remote import RemoteRows
 from zerogap.runtime.jit import REORDER, compiled
 from zerogap.runtime.threads import parallel_map, spans
 
@@ -18,10 +19,11 @@ class RowSummary:
     """Each row's mean, its sum of squared deviations from that mean, and a hash of its entries."""
 
     X: Matrix
-    arrays: tuple[Array, Array, Array]
     means: Array
     scatters: Array
-    hashes: Array
+    hashes: Array | None = None
+    arrays: tuple[Array, ...] = ()
+    """The entries as CSR. Remote rows have neither these nor hashes, and are taken to be distinct."""
 
     def variance(self, weights: Array) -> float:
         """The variance of all entries, each row counted by its weight."""
@@ -39,12 +41,16 @@ class RowSummary:
 
     def first_copies(self, rows: Array, labels: Array) -> Array:
         """For each of `rows`, the first of them with the same entries and the same float64 label."""
+        if self.hashes is None:
+            return rows
         firsts, table = np.empty(len(rows), np.int64), np.full(2 << len(rows).bit_length(), -1)
         _find_copies(self.arrays, self.hashes, labels.view(np.uint64), rows, table, firsts)
         return firsts
 
 
 def summarise(X: Matrix, threads: int) -> RowSummary:
+    if isinstance(X, RemoteRows):
+        return RowSummary(X, *X.moments())
     rows, features = X.shape
     if sp.issparse(X):
         if not X.data.all():
@@ -61,7 +67,7 @@ def summarise(X: Matrix, threads: int) -> RowSummary:
     bits = arrays[2].view(np.uint64)
     tasks = spans(rows, 0.5 * len(bits) + 10 * rows, threads)
     parallel_map(lambda span: _summarise(arrays[0], arrays[2], bits, features, out, *span), tasks, threads)
-    return RowSummary(X, arrays, *out)
+    return RowSummary(X, *out, arrays)
 
 
 @compiled(fastmath=REORDER, allocates=False)

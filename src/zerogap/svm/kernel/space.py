@@ -16,6 +16,7 @@ from zerogap.backends.cpu.gram import KernelGram
 from zerogap.backends.cpu.linear import LinearGram
 from zerogap.backends.cpu.supplied import CalledGram, StoredGram
 from zerogap.backends.kernel import Kernel
+from zerogap.backends.remote import RemoteRows
 from zerogap.svm.kernel.rows import RowSummary
 
 FACTORISED_ROWS = 2000
@@ -59,16 +60,16 @@ def count_rows(X: Any) -> int:
 
 
 def take_rows(X: Any, rows: Array) -> Any:
-    return X[rows] if isinstance(X, np.ndarray) else _safe_indexing(X, rows)
+    return X[rows] if isinstance(X, np.ndarray | RemoteRows) else _safe_indexing(X, rows)
 
 
 def far_origin(X: Matrix) -> Array | None:
     """Where to move the origin, if some column lies so far from it that inner products would lose digits."""
     if X.shape[0] == 0:
         return None
-    sample = X[:: max(1, X.shape[0] // 64)]
-    if sp.issparse(X):
-        if 8 * X.nnz < X.shape[0] * X.shape[1]:
+    sample = X[np.arange(0, X.shape[0], max(1, X.shape[0] // 64))]
+    if sp.issparse(sample):
+        if 8 * sample.nnz < sample.shape[0] * sample.shape[1]:
             return None
         sample = sample.toarray()
     low, high = sample.min(axis=0), sample.max(axis=0)
@@ -135,8 +136,10 @@ def build_space(
             return call_kernel(kernel, take_rows(X, left), take_rows(X, right))
 
         return Space(CalledGram(evaluate, int(min(cache_bytes / 32, 4e6))), None)
+    origin = far_origin(X) if shift_invariant and kernel.name == "linear" else None
+    if isinstance(X, RemoteRows):
+        return Space(X.gram(kernel, origin, threads, single), kernel, None, origin)
     if kernel.name != "linear":
         return Space(KernelGram(X, kernel, threads, single=single), kernel)
-    origin = far_origin(X) if shift_invariant else None
     features = moved(X, origin)
     return Space(LinearGram(features, origin, threads), kernel, features, origin)

@@ -96,7 +96,12 @@ def _require_training_rows(model: Any, coefficients: Coefficients, examples: Exa
             raise InputError(
                 f"Row {support[differs[0]]} differs from the model's support vector for it. {advice}"
             )
-    labels = np.arange(len(coefficients.counts)).repeat(coefficients.counts)
+    # With two classes a coefficient's sign tells its class, so their order does not matter.
+    labels = (
+        np.arange(examples.classes).repeat(coefficients.counts)
+        if examples.classes > 2
+        else examples.labels[support]
+    )
     if len(differs := ((labels != examples.labels[support]) | (examples.caps[support] == 0)).nonzero()[0]):
         raise InputError(
             f"Row {support[differs[0]]} is a support vector, but has another label or no weight. {advice}"
