@@ -25,7 +25,7 @@ _RAY_MARGIN = 1e-12
 def check_point(p: Program, x: Array, y: Array, z: Array | None = None) -> tuple[Certificate, Array]:
     """Certify x with its shadow prices. Also returns the reduced costs, worked out if none are given."""
     # A price on a bound that does not exist must not help to meet stationarity.
-    given_y, y = y, allowed_prices(p.sense * y, p.row_lower, p.row_upper) * p.sense
+    given_y, y = y, usable_prices(p, y)
     magnitudes = abs(p.A)
     activity, curvature = p.A @ x, p.Q @ x
     slope = p.c + curvature - y @ p.A
@@ -105,6 +105,11 @@ def is_improving_ray(p: Program, d: Array) -> bool:
         and (np.abs(p.Q @ d) <= RAY_TOLERANCE * (abs(p.Q) @ np.abs(d))).all()
         and -p.sense * (p.c @ d) > RAY_TOLERANCE * (np.abs(p.c) @ np.abs(d))
     )
+
+
+def usable_prices(p: Program, y: Array) -> Array:
+    """Zero the shadow prices whose sign belongs to a bound that their row does not have."""
+    return p.sense * allowed_prices(p.sense * y, p.row_lower, p.row_upper)
 
 
 def allowed_prices(prices: Array, lower: Array, upper: Array) -> Array:

@@ -13,7 +13,6 @@ Where Q is definite, w = Q⁻¹(Aᵀy + z − c) can be substituted. That is the
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.linalg
@@ -21,11 +20,10 @@ import scipy.sparse as sp
 
 from zerogap.arrays import Array, Matrix
 from zerogap.errors import InputError
+from zerogap.programs.check import usable_prices
 from zerogap.programs.names import distinct
 from zerogap.programs.program import Program
-
-if TYPE_CHECKING:
-    from zerogap.programs.solution import Solution
+from zerogap.programs.solution import Solution, check_solution
 
 _LOWER, _BOTH, _UPPER = 1, 0, -1
 
@@ -69,10 +67,8 @@ class DualProgram(Program):
     _constrained: Array
     _substitution: "_Substitution | None"
 
-    def to_primal(self, solution: "Solution") -> "Solution":
+    def to_primal(self, solution: Solution) -> Solution:
         """Turn a solution of this dual into one of the primal, checked there."""
-        from zerogap.programs.solution import check_solution
-
         values, prices = solution.optimum_of(self)
         primal, count = self.primal, len(self._rows.owner)
         y = np.bincount(self._rows.owner, values[:count], primal.n_rows)
@@ -80,16 +76,14 @@ class DualProgram(Program):
         x[self._constrained] = prices
         if self._substitution:
             x[self._substitution.variables] = self._substitution.recover(values)
-        return check_solution(primal, x, y)
+        return check_solution(primal, x, usable_prices(primal, y))
 
-    def to_dual(self, solution: "Solution") -> "Solution":
+    def to_dual(self, solution: Solution) -> Solution:
         """Turn a solution of the primal into one of this dual, checked here."""
-        from zerogap.programs.solution import check_solution
-
         x, y = solution.optimum_of(self.primal)
         sense = self.primal.sense
         parts = self._rows.split(y, sense), self._bounds.split(solution.reduced_costs, sense), x[self._copied]
-        return check_solution(self, np.concatenate(parts), x[self._constrained])
+        return check_solution(self, np.concatenate(parts), usable_prices(self, x[self._constrained]))
 
 
 def dualize(program: Program, *, closed_form: bool = False) -> DualProgram:
@@ -107,8 +101,7 @@ def dualize(program: Program, *, closed_form: bool = False) -> DualProgram:
     # A variable fixed at zero has a slack of either sign, which leaves no constraint at all.
     constrained = np.flatnonzero(~eliminated & ((p.lower != 0) | (p.upper != 0)))
 
-    count = len(bounds.owner)
-    unit_rows = sp.csr_array((np.ones(count), bounds.owner, np.arange(count + 1)), (count, p.n_variables))
+    unit_rows = sp.eye_array(p.n_variables, format="csr")[bounds.owner]
     minus_Q = -p.Q[copied]
     stationarity = sp.vstack([p.A[rows.owner], unit_rows, minus_Q], format="csr").T.tocsr()
     size = stationarity.shape[1]

@@ -19,7 +19,7 @@ def from_linprog(c: Any, A_ub: Any, b_ub: Any, A_eq: Any, b_eq: Any, bounds: Any
     b_eq = as_vector([] if b_eq is None else b_eq, "b_eq", A_eq.shape[0])
     try:
         pairs = np.array((0, None) if bounds is None or len(bounds) == 0 else bounds, dtype=np.float64)
-        lower, upper = np.broadcast_to(pairs, (len(c), 2)).T if pairs.shape[-1] == 2 else ()
+        lower, upper = np.broadcast_to(pairs.reshape(-1, 2), (len(c), 2)).T
     except (TypeError, ValueError):
         raise InputError(
             f"bounds must be one (lower, upper) pair, or one for each of {len(c)} variables"
@@ -181,11 +181,7 @@ def _from_cvxpy(model: Any, relax: bool) -> Program:
     }
     row_names, row_order = _cvxpy_layout(stuffed.constraints, labels)
     # CVXPY stores e ≥ 1 as 1 ≤ e. Turning such rows back gives their prices the sign that their author expects.
-    turned = {
-        row.id
-        for row in model.constraints
-        if row.args[0].is_constant() or isinstance(row, cp.constraints.NonNeg)
-    }
+    turned = {row.id for row in model.constraints if row.args[0].is_constant() or isinstance(row, cp.NonNeg)}
     sign = np.repeat(
         [-1.0 if row.id in turned else 1.0 for row in stuffed.constraints],
         [row.size for row in stuffed.constraints],

@@ -194,6 +194,11 @@ def as_matrix(values: Any, name: str, columns: int) -> Matrix:
     matrix = sp.csr_array(values, dtype=np.float64, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
+    if max(matrix.nnz, *matrix.shape) < 2**31:  # the solvers' own index type, and half the memory
+        matrix.indices, matrix.indptr = (
+            np.asarray(matrix.indices, np.int32),
+            np.asarray(matrix.indptr, np.int32),
+        )
     if not np.isfinite(matrix.data).all():
         entries = matrix.tocoo()
         bad = np.argmin(np.isfinite(entries.data))
@@ -225,7 +230,7 @@ def _floats(values: Any, name: str, size: int | None) -> Array:
 def _bounds(values: Any, name: str, size: int, absent: float) -> Array:
     if values is None:
         values = absent
-    elif isinstance(values, list | tuple) or getattr(values, "dtype", None) == object:
+    elif isinstance(values, list | tuple) or getattr(values, "dtype", None) == np.dtype(object):
         values = [absent if value is None else value for value in values]
     vector = _floats(values, name, size)
     bad = np.isnan(vector) | (vector == -absent)

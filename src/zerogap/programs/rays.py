@@ -10,7 +10,7 @@ from zerogap.arrays import Array, Matrix
 from zerogap.certificate import Status
 from zerogap.programs import check
 from zerogap.programs.engines import Answer
-from zerogap.programs.engines.highs import LITERAL, TIGHT, LinearSolver
+from zerogap.programs.engines.highs import LITERAL, LinearSolver
 from zerogap.programs.polish import solve_saddle
 from zerogap.programs.program import Program
 from zerogap.programs.scaling import Scaled, rescale
@@ -41,6 +41,13 @@ def clean_improving_ray(p: Program, d: Array | None) -> Array | None:
             cone.A, v, lambda w: check.allowed_moves(w, cone.row_lower, cone.row_upper)
         ),
     )
+
+
+def pivot_to_farkas_ray(p: Program, deadline: float) -> Array | None:
+    """Presolve finds infeasibility but gives no ray. Without it, the dual simplex method soon stops at one."""
+    solver = LinearSolver(without_objective(p), deadline, presolve="off")
+    answer = solver.run(solver="simplex", simplex_iteration_limit=100 + p.n_rows)
+    return clean_farkas_ray(p, answer.y) if answer.claim == Status.infeasible else None
 
 
 def find_farkas_ray(p: Program, deadline: float) -> Array | None:
@@ -107,7 +114,7 @@ def _scalings(p: Program) -> Iterator[Scaled]:
 def _tightening(p: Program, deadline: float) -> Iterator[Answer]:
     solver = LinearSolver(p, deadline, **LITERAL)
     yield solver.run()
-    yield solver.run(**TIGHT)
+    yield solver.tighten()
 
 
 def _rows_to_cancel(M: Matrix, v: Array, allowed: Callable[[Array], Array]) -> Matrix:

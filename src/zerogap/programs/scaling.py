@@ -29,7 +29,18 @@ class Scaled:
     def balanced(cls, p: Program, row_size: float = 1.0) -> "Scaled":
         """Bring the largest entry of each row and column near 1, then multiply the rows by `row_size`."""
         rows, columns = equilibrate(p.A, p.Q)
-        rows *= row_size
+        return cls._in_units(p, rows * row_size, columns)
+
+    @classmethod
+    def around(cls, p: Program, x: Array, y: Array) -> "Scaled":
+        """Make each variable as large as the terms of its reduced cost, and each price as its row's terms."""
+        x, y, magnitudes = np.abs(x), np.abs(y), abs(p.A)
+        rows = np.sqrt((1 + y) / (1 + magnitudes @ x))
+        columns = np.sqrt((1 + x) / (1 + np.abs(p.c) + abs(p.Q) @ x + y @ magnitudes))
+        return cls._in_units(p, _powers_of_two(rows), _powers_of_two(columns))
+
+    @classmethod
+    def _in_units(cls, p: Program, rows: Array, columns: Array) -> "Scaled":
         scaled = p._with(
             c=p.c * columns,
             Q=rescale(p.Q, columns, columns),
@@ -58,13 +69,17 @@ def equilibrate(A: Matrix, Q: Matrix | None = None) -> tuple[Array, Array]:
         largest = np.zeros(n + m)
         np.maximum.at(largest, whole.row, whole.data * factors[whole.row] * factors[whole.col])
         factors /= np.sqrt(np.where(largest > 0, largest, 1.0))
-    factors = np.exp2(np.round(np.log2(factors)))
+    factors = _powers_of_two(factors)
     return factors[n:], factors[:n]
 
 
 def rescale(matrix: Matrix, rows: Array, columns: Array) -> Matrix:
     data = matrix.data * np.repeat(rows, np.diff(matrix.indptr)) * columns[matrix.indices]
     return sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def _powers_of_two(values: Array) -> Array:
+    return np.asarray(np.exp2(np.round(np.log2(values))))
 
 
 def _weight(c: Array, Q: Matrix) -> float:

@@ -41,8 +41,6 @@ class Solution:
     def at(
         cls, p: Program, x: Array, y: Array, z: Array | None = None, basis: Array | None = None
     ) -> "Solution":
-        if z is None and basis is not None:
-            y = check.allowed_prices(p.sense * y, p.row_lower, p.row_upper) * p.sense
         certificate, z = check.check_point(p, x, y, z)
         return cls(p, certificate, x + 0.0, y + 0.0, z, None, basis)
 

@@ -16,18 +16,16 @@ from zerogap.certificate import Status
 from zerogap.errors import InputError
 from zerogap.programs import check, rays
 from zerogap.programs.engines import Answer
-from zerogap.programs.engines.highs import LITERAL, TIGHT, LinearSolver
+from zerogap.programs.engines.highs import LARGE, LITERAL, LinearSolver
 from zerogap.programs.engines.interior import run_clarabel, run_piqp
 from zerogap.programs.polish import polished_points
 from zerogap.programs.program import Program
 from zerogap.programs.scaling import Scaled
 from zerogap.programs.solution import Solution
 
-_SPARE = 1e-7
+_SPARE = check.TOLERANCE / 10
 _ROUNDING = 1e-10
-_EXACT = 1e-12
-_CHEAP_TO_POLISH = 2000
-"""Up to this many rows and variables, an interior answer is polished even if it already passes."""
+_FAR_OFF = 1e-2
 
 
 def solve(program: Program, *, time_limit: float | None = None) -> Solution:
@@ -50,90 +48,109 @@ class _Search:
     def __init__(self, program: Program, deadline: float) -> None:
         self.program = program
         self.deadline = deadline
-        self.best: Solution | None = None
+        self.best = Solution.unsolved(program)
         self.error = np.inf
+        self.has_converged = False
+        """Whether the solver that gave the best answer also took it for optimal."""
         self.is_in_doubt = False
+        """Whether there have been sound signs of no optimum, short of a proof."""
 
     def run(self) -> Solution:
         p = self.program
-        for attempt, answer in enumerate(self.attempts()):
-            # The simplex method's second attempt resumes from the first, so it costs next to nothing.
-            enough = _ROUNDING if p.is_linear and attempt == 0 else _SPARE
+        for attempt, answer in enumerate(
+            self.linear_attempts() if p.is_linear else self.quadratic_attempts()
+        ):
             if answer.claim in (Status.infeasible, Status.unbounded):
                 if proof := self.proof_from(answer):
                     return proof
-                self.is_in_doubt |= p.is_linear
-            elif answer.x is not None and answer.y is not None:
-                error = self.consider(answer)
-                if not p.is_linear and error < 1e-2:
-                    self.polish(answer, error)
-                if p.is_linear and error > 1e-2 and (proof := self.infeasible or self.unbounded):
-                    return proof
-                if (
-                    self.best
-                    and self.error <= enough
-                    and answer.claim == Status.optimal
-                    and not self.is_in_doubt
-                ):
-                    return self.best
-            if time.monotonic() >= self.deadline:
+                self.is_in_doubt |= p.is_linear and attempt == 0
+            else:
+                self.consider(answer)
+            # A second attempt at a small LP resumes from the first, and costs next to nothing.
+            can_resume = p.is_linear and attempt == 0 and p.A.nnz < LARGE
+            enough = _ROUNDING if self.is_in_doubt or can_resume else _SPARE
+            if self.error <= enough and self.has_converged:
+                return self.best
+            if self.error <= enough or time.monotonic() >= self.deadline:
                 break
+            if p.is_linear and self.error > _FAR_OFF and (proof := self.infeasible or self.unbounded):
+                return proof
         # Residuals are relative, so an iterate that ran off to infinity can look small. A ray overrules it.
         return self.infeasible or self.unbounded or self.settle()
 
-    def attempts(self) -> Iterator[Answer]:
-        p, deadline = self.program, self.deadline
-        plain = Scaled.plain(p)
+    def linear_attempts(self) -> Iterator[Answer]:
+        p = self.program
         if p.n_variables == 0:
             yield Answer(Status.inaccurate, np.zeros(0), np.zeros(p.n_rows))
-        elif p.is_linear:
-            solver = LinearSolver(plain.program, deadline)
-            yield plain.restore(solver.run())
-            yield plain.restore(solver.run(**TIGHT))
-            for scaled, method in ((self.balanced, "simplex"), (plain, "ipm")):
-                solver = LinearSolver(scaled.program, deadline, **LITERAL)
-                yield scaled.restore(solver.run(solver=method, presolve="off"))
-                yield scaled.restore(solver.run(**TIGHT))
-        else:
-            yield plain.restore(run_piqp(plain.program, deadline, eps_abs=1e-9, eps_rel=1e-10))
-            careful = {"tol_feas": 1e-12, "tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11}
-            yield plain.restore(run_clarabel(plain.program, deadline, **careful))
+            return
+        plain = Scaled.plain(p)
+        solver = LinearSolver(plain.program, self.deadline)
+        yield plain.restore(solver.run())
+        yield plain.restore(solver.tighten())
+        for scaled, method in ((self.balanced, "simplex"), (plain, "ipm")):
+            solver = LinearSolver(scaled.program, self.deadline, **LITERAL)
+            yield scaled.restore(solver.run(solver=method, presolve="off"))
+            yield scaled.restore(solver.tighten())
+
+    def quadratic_attempts(self) -> Iterator[Answer]:
+        p, deadline = self.program, self.deadline
+        plain = Scaled.plain(p)
+        for run in (run_piqp, run_clarabel):
+            yield plain.restore(run(plain.program, deadline, rescale=True))
+            yield from self.attempts_near_best()
+        for run in (run_piqp, run_clarabel):
             # Both solvers soften the rows by a fixed amount. Larger rows feel that less.
-            for row_size in (2.0**10, 1.0, 2.0**20):
-                scaled = Scaled.balanced(p, row_size)
-                yield scaled.restore(run_piqp(scaled.program, deadline, eps_abs=1e-10, eps_rel=1e-12))
-                yield scaled.restore(
-                    run_clarabel(scaled.program, deadline, equilibrate_enable=False, **careful)
-                )
+            scaled = Scaled.balanced(p, row_size=2.0**10)
+            yield scaled.restore(run(scaled.program, deadline, rescale=False))
+            yield from self.attempts_near_best()
+
+    def attempts_near_best(self) -> Iterator[Answer]:
+        """A rough answer tells the units in which the program is well scaled."""
+        for run in (run_piqp, run_clarabel):
+            if self.error < 1:
+                scaled = Scaled.around(self.program, self.best.x, self.best.shadow_prices)
+                yield scaled.restore(run(scaled.program, self.deadline, rescale=False))
 
     @cached_property
     def balanced(self) -> Scaled:
         return Scaled.balanced(self.program)
 
-    def consider(self, answer: Answer) -> float:
-        assert answer.x is not None
-        assert answer.y is not None
-        solution = Solution.at(self.program, answer.x, answer.y, basis=answer.basis)
-        error = check.worst_error(solution.certificate)
-        if error < self.error:
-            self.best, self.error = solution, error
-        return error
-
-    def polish(self, answer: Answer, error: float) -> None:
+    def consider(self, answer: Answer) -> None:
         p = self.program
-        if error <= _SPARE and p.n_variables + p.n_rows > _CHEAP_TO_POLISH:
+        # Polishing gives exact zeros and bounds, and is worth its cost on a small program even if it passes.
+        is_small = p.n_variables + p.n_rows <= 1000 and p.A.nnz + p.Q.nnz <= 50_000
+        if self.keep_if_best(answer):
+            self.has_converged = answer.claim == Status.optimal
+            if is_small and not p.is_linear:
+                self.polish()
+
+    def keep_if_best(self, answer: Answer) -> bool:
+        p = self.program
+        if answer.x is None or answer.y is None:
+            return False
+        solution = Solution.at(p, answer.x, check.usable_prices(p, answer.y), basis=answer.basis)
+        error = check.worst_error(solution.certificate)
+        if error >= max(self.error, 1e-14):
+            return False
+        self.best, self.error = solution, error
+        return True
+
+    def polish(self) -> None:
+        if self.error > _FAR_OFF:
             return
         scaled = self.balanced
-        x, y = answer.x / scaled.columns, answer.y * scaled.weight / scaled.rows
-        for point in polished_points(scaled.program, x, y, rounds=2 if error <= _SPARE else 6):
-            self.consider(scaled.restore(Answer(Status.optimal, *point)))
-            if self.error <= _EXACT or time.monotonic() >= self.deadline:
+        start = self.best.x / scaled.columns, self.best.shadow_prices * scaled.weight / scaled.rows
+        for point in polished_points(scaled.program, *start, rounds=2 if self.error <= _SPARE else 5):
+            is_better = self.keep_if_best(scaled.restore(Answer(Status.optimal, *point)))
+            if (is_better and self.error <= _ROUNDING) or time.monotonic() >= self.deadline:
                 return
 
     def proof_from(self, answer: Answer) -> Solution | None:
         p = self.program
         if answer.claim == Status.infeasible:
             ray = rays.clean_farkas_ray(p, answer.y)
+            if ray is None:
+                ray = rays.pivot_to_farkas_ray(p, self.deadline)
             return (self.infeasible or self.unbounded) if ray is None else Solution.infeasible(p, ray)
         return (
             self.unbounded_along(rays.clean_improving_ray(p, answer.x)) or self.unbounded or self.infeasible
@@ -150,20 +167,23 @@ class _Search:
 
     @cached_property
     def feasible_point(self) -> Array | None:
+        if self.best.certificate.primal_infeasibility <= _ROUNDING and self.program.is_linear:
+            return self.best.x
         return rays.find_feasible_point(self.program, self.deadline)
 
     def unbounded_along(self, ray: Array | None) -> Solution | None:
         if ray is None:
             return None
-        self.is_in_doubt = True
-        x = self.feasible_point
-        return None if x is None else Solution.unbounded(self.program, x, ray)
+        if self.feasible_point is None:
+            self.is_in_doubt = True
+            return None
+        return Solution.unbounded(self.program, self.feasible_point, ray)
 
     def settle(self) -> Solution:
-        """The best answer found, when none passed with room to spare."""
-        if self.best is None:
-            return Solution.unsolved(self.program)
-        if self.is_in_doubt and self.error > _EXACT:
-            # There were signs of no optimum, and a program that just misses one has points within tolerance.
+        """The best answer found, when no solver's own verdict backs it or it has no room to spare."""
+        if self.error > _SPARE and not self.program.is_linear and time.monotonic() < self.deadline:
+            self.polish()
+        if self.is_in_doubt and self.error > _ROUNDING:
+            # A program that only just lacks an optimum has points within tolerance.
             return replace(self.best, certificate=replace(self.best.certificate, status=Status.inaccurate))
         return self.best

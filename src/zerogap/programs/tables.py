@@ -44,8 +44,17 @@ def solution_table(s: Solution) -> dict[str, list[Any]]:
     return {"kind": ["variable"] * n + ["row"] * m, "name": [*p.variable_names, *p.row_names], **columns}
 
 
-def program_record(p: Program) -> dict[str, Any]:
-    return {"sense": "maximize" if p.maximize else "minimize", "constant": p.offset}
+def program_record(p: Program, with_data: bool = False) -> dict[str, Any]:
+    """With the data, a missing bound is None and each matrix is a list of [row, column, value]."""
+    record: dict[str, Any] = {"sense": "maximize" if p.maximize else "minimize", "constant": p.offset}
+    if with_data:
+        for name in ("variable_names", "row_names", "c", "row_lower", "row_upper", "lower", "upper"):
+            record[name] = _finite_or_none(np.asarray(getattr(p, name)).tolist())
+        for name, matrix in (("A", p.A.tocoo()), ("Q", p.Q.tocoo())):
+            record[name] = list(
+                zip(matrix.row.tolist(), matrix.col.tolist(), matrix.data.tolist(), strict=True)
+            )
+    return record
 
 
 def solution_record(s: Solution) -> dict[str, Any]:
@@ -60,15 +69,15 @@ def solution_record(s: Solution) -> dict[str, Any]:
     table = solution_table(s)
     for kind, *values in zip(*table.values(), strict=True):
         record[kind + "s"].append(dict(zip(list(table)[1:], values, strict=True)))
-    return dict(finite_or_none(record))
+    return dict(_finite_or_none(record))
 
 
-def finite_or_none(value: Any) -> Any:
+def _finite_or_none(value: Any) -> Any:
     """JSON has no infinity and no NaN."""
     if isinstance(value, dict):
-        return {key: finite_or_none(entry) for key, entry in value.items()}
+        return {key: _finite_or_none(entry) for key, entry in value.items()}
     if isinstance(value, list):
-        return [finite_or_none(entry) for entry in value]
+        return [_finite_or_none(entry) for entry in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

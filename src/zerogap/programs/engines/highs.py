@@ -12,6 +12,8 @@ from zerogap.programs.engines import Answer
 from zerogap.programs.program import Program
 
 TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+LARGE = 20_000
+"""The non-zeros from which an LP counts as large."""
 BASIC = highspy.HighsBasisStatus.kBasic.value
 LITERAL = {"infinite_bound": np.inf, "infinite_cost": np.inf}
 
@@ -25,7 +27,7 @@ _CLAIMS = {
 
 def configured(**options: Any) -> Any:
     """A silent HiGHS that keeps as many coefficients as it can."""
-    highs = highspy.Highs()
+    highs = highspy.Highs()  # type: ignore[no-untyped-call]
     defaults = {"output_flag": False, "small_matrix_value": 1e-12, "large_matrix_value": np.inf}
     for name, value in (defaults | options).items():
         highs.setOptionValue(name, value)
@@ -39,7 +41,7 @@ class LinearSolver:
         self.highs = configured(**options)
         self._deadline = deadline
         # On large programs an interior point with crossover reaches a vertex several times sooner.
-        self._method = "ipm" if p.n_rows >= 1500 and p.A.nnz >= 20_000 else "simplex"
+        self._method = "ipm" if p.n_rows >= 1500 and p.A.nnz >= LARGE else "simplex"
         A, n = p.A, p.n_variables
         sizes = n, p.n_rows, A.nnz, int(highspy.MatrixFormat.kRowwise), int(highspy.ObjSense.kMinimize)
         vectors = p.sense * p.c, p.lower, p.upper, p.row_lower, p.row_upper
@@ -53,7 +55,12 @@ class LinearSolver:
         remaining = self._deadline - time.monotonic()
         if not self._is_loaded or remaining <= 0:
             return Answer(Status.inaccurate)
-        limits = {"time_limit": highs.getRunTime() + remaining, "ipm_iteration_limit": 300}
+        limits = {
+            "time_limit": highs.getRunTime() + remaining,
+            "ipm_iteration_limit": 300,
+            # Far more pivots than any solvable program takes, so that cycling ends.
+            "simplex_iteration_limit": min(10_000 + 50 * (highs.getNumRow() + highs.getNumCol()), 2**31 - 1),
+        }
         for name, value in {"solver": self._method, **limits, **options}.items():
             highs.setOptionValue(name, value)
         self._method = "simplex"
@@ -66,6 +73,11 @@ class LinearSolver:
             return Answer(Status.inaccurate)
         basis = self._basis() if claim == Status.optimal else None
         return Answer(claim, np.array(solution.col_value), np.array(solution.row_dual), basis)
+
+    def tighten(self) -> Answer:
+        """Resume at the finest tolerances. That takes a few pivots, or else rounding makes it wander."""
+        pivots = max(200, self.highs.getInfo().simplex_iteration_count)
+        return self.run(simplex_iteration_limit=pivots, **TIGHT)
 
     def start_from(self, codes: Array) -> None:
         """Take the basis of an earlier answer."""

@@ -1,7 +1,9 @@
-"""PIQP and Clarabel, the interior-point solvers for QPs. Both read only Q's upper triangle."""
+"""PIQP and Clarabel, the interior-point solvers for QPs. Both read only Q's upper triangle.
+
+`rescale` says whether the solver may choose its own units.
+"""
 
 import time
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,7 +14,7 @@ from zerogap.programs.engines import HUGE, Answer
 from zerogap.programs.program import Program
 
 
-def run_piqp(p: Program, deadline: float, **settings: Any) -> Answer:
+def run_piqp(p: Program, deadline: float, rescale: bool) -> Answer:
     """PIQP has no time limit, so the deadline is heeded only before it starts."""
     import piqp
 
@@ -23,8 +25,9 @@ def run_piqp(p: Program, deadline: float, **settings: Any) -> Answer:
     unequal = ~equal & (np.isfinite(row_lower) | np.isfinite(row_upper))
     is_dense = p.Q.nnz + p.A.nnz > 0.3 * p.n_variables * (p.n_variables + p.n_rows)
     solver = piqp.DenseSolver() if is_dense else piqp.SparseSolver()
-    for name, value in settings.items():
-        setattr(solver.settings, name, value)
+    solver.settings.eps_abs, solver.settings.eps_rel = 1e-9, 1e-10
+    if not rescale:
+        solver.settings.preconditioner_iter = 0
     Q, E, G = (
         matrix.toarray(order="F") if is_dense else sp.csc_matrix(matrix)
         for matrix in (p.Q if is_dense else sp.triu(p.Q), p.A[equal], p.A[unequal])
@@ -50,7 +53,7 @@ def run_piqp(p: Program, deadline: float, **settings: Any) -> Answer:
     return Answer(claim, np.array(result.x), y)
 
 
-def run_clarabel(p: Program, deadline: float, **settings: Any) -> Answer:
+def run_clarabel(p: Program, deadline: float, rescale: bool) -> Answer:
     import clarabel
 
     remaining = deadline - time.monotonic()
@@ -69,8 +72,8 @@ def run_clarabel(p: Program, deadline: float, **settings: Any) -> Answer:
     b = np.where(sign > 0, upper[owner], -lower[owner])
     cones = [clarabel.ZeroConeT(len(groups[0])), clarabel.NonnegativeConeT(len(owner) - len(groups[0]))]
     options = clarabel.DefaultSettings()
-    for name, value in {"verbose": False, "time_limit": remaining, **settings}.items():
-        setattr(options, name, value)
+    options.verbose, options.time_limit, options.equilibrate_enable = False, remaining, rescale
+    options.tol_feas, options.tol_gap_abs, options.tol_gap_rel = 1e-12, 1e-11, 1e-11
     result = clarabel.DefaultSolver(sp.triu(p.Q, format="csc"), p.c, M.tocsc(), b, cones, options).solve()
     claims = {
         "Solved": Status.optimal,

@@ -21,7 +21,9 @@ UNSUPPORTED = {
 _TITLED = "NAME|OBJSENSE|OBJSENS|OBJNAME|QSECTION|QCMATRIX|CSECTION"
 _BARE = "ROWS|COLUMNS|RHS|RANGES|BOUNDS|QUADOBJ|QMATRIX|ENDATA|" + "|".join(UNSUPPORTED)
 # Rows and columns may be named like sections, but their lines are indented and have several fields.
-_HEADER = re.compile(rf"\n(?:({_TITLED})[ \t]+(.*)|[ \t]*({_TITLED}|{_BARE})[ \t]*$)", re.I | re.M)
+_HEADER = re.compile(
+    rf"\n(?! ++\S++ ++\S)(?:({_TITLED})[ \t]+(.*)|[ \t]*({_TITLED}|{_BARE})[ \t]*$)", re.I | re.M
+)
 _FIXED_FIELDS = [slice(1, 3), slice(4, 12), slice(14, 22), slice(24, 36), slice(39, 47), slice(49, 61)]
 _FIXED_LINE = re.compile(r" .{2} .{8}  .{8}  .{12}   .{8}  .{12}\s*")
 

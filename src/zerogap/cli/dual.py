@@ -1,0 +1,91 @@
+"""`zerogap dual`: a program's dual, the steps that lead to it, or a verdict on the user's own."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from zerogap.cli.program_input import add_model_arguments, as_program, load, refuse_to_overwrite
+from zerogap.programs.dual import dualize
+from zerogap.programs.files import has_model_extension
+from zerogap.programs.files.writers import format_lp
+from zerogap.programs.program import Program
+from zerogap.programs.tables import program_record
+from zerogap.runtime.files import write_atomically
+
+
+def run(argv: list[str]) -> int:
+    options = _parser().parse_args(argv)
+    refuse_to_overwrite(options.output, options.model, options.check)
+    model = load(options.model, options.relax)
+    to_model_file = options.output is not None and has_model_extension(options.output)
+    if options.closed_form or to_model_file:
+        model = as_program(model)
+    record: dict[str, Any] = {}
+    if isinstance(model, Program):
+        record["primal"] = program_record(model)
+        print(f"read: {model.summary()}", file=sys.stderr)
+
+    blocks: list[str] = []
+    if options.steps or (isinstance(model, str) and not options.check):
+        blocks.append(_derivation(model, options, record))
+    if to_model_file or not (blocks or options.check):
+        dual = dualize(as_program(model), closed_form=options.closed_form)
+        if to_model_file:
+            dual.write(options.output)
+            print(f"wrote {options.output}: {dual.summary()}", file=sys.stderr)
+        elif not options.json:
+            blocks.append(f"\\ The dual of: {dual.primal.summary()}\n{format_lp(dual).rstrip()}")
+        if options.json:
+            record["dual"] = program_record(dual, with_data=True)
+    if options.check:
+        blocks.append(_comparison(model, load(options.check, options.relax), record))
+
+    text = json.dumps(record) if options.json else "\n\n".join(blocks)
+    if options.output and not to_model_file:
+        write_atomically(options.output, text + "\n")
+    elif text:
+        print(text)
+    return 3 if options.check and record["verdict"] != "equivalent" else 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="zerogap dual",
+        description="Give the dual of a model file, in LP format, or of typed text, in algebra.",
+        epilog="With --check, exits with 0 if MINE is equivalent to the dual and 3 if that was not shown.",
+    )
+    add_model_arguments(parser)
+    parser.add_argument("--steps", action="store_true", help="show the derivation, step by step")
+    parser.add_argument("--check", metavar="MINE", help="compare your own dual, as a file or text")
+    parser.add_argument("--closed-form", action="store_true", help="a QP's dual in the multipliers alone")
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="write to a file: .lp, .mps or .qps for the dual as a model, .md or .tex for typeset --steps",
+    )
+    return parser
+
+
+def _derivation(model: Program | str, options: argparse.Namespace, record: dict[str, Any]) -> str:
+    from zerogap.programs.symbolic.derivation import derive
+
+    derivation = derive(model)
+    record["derived"] = str(derivation.dual)
+    if not options.steps:
+        return str(derivation.dual)
+    renderers = {".md": derivation.to_markdown, ".tex": derivation.to_latex}
+    record["steps"] = steps = renderers.get(Path(options.output or "").suffix.lower(), derivation.to_text)()
+    return steps.rstrip()
+
+
+def _comparison(model: Program | str, mine: Program | str, record: dict[str, Any]) -> str:
+    from zerogap.programs.symbolic.comparison import check_dual
+
+    comparison = check_dual(model, mine)
+    record["verdict"], record["reason"] = comparison.verdict.value, comparison.reason
+    record["mapping"] = {name: str(value) for name, value in comparison.mapping.items()}
+    record["differences"] = list(comparison.differences)
+    return str(comparison)

@@ -1,0 +1,196 @@
+import gzip
+
+import highspy
+import numpy as np
+import pytest
+
+from tests.programs.samples import assert_same, changed, random_program
+from zerogap import InputError, Program, dualize, solve
+
+MPS = """NAME sample
+ROWS
+ N cost
+ G need
+ E mix
+COLUMNS
+ x cost 1 need 1
+ y cost 2 need 1
+ y mix 3
+RHS
+ B need 2 cost -7
+RANGES
+ R mix -4
+BOUNDS
+ UP V x 5
+ MI V y
+ENDATA
+"""
+SAMPLE = Program([1, 2], None, [[1, 1], [0, 3]], [2, -4], [None, 0], [0, None], [5, None], 7)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="model.mps", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return Program.read(tmp_path / name, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (MPS, "model.MPS"),
+        (MPS, "model"),
+        (gzip.compress(MPS.encode()), "model.qps.gz"),
+        ("\ufeff" + MPS.replace("\n", " \r\n\r\n"), "model.mps"),
+        (MPS.replace(" ", "\t").lower().rstrip(), "model.mps"),
+        (MPS.replace("\n ", "\n"), "model.mps"),
+        (MPS.replace("\n", "\n  "), "model.mps"),
+        (MPS.replace(" B ", " ").replace(" V ", " "), "model.mps"),
+        (MPS.replace(" B ", " need "), "model.mps"),
+        (MPS.replace("mix 3", "mix 0.3D1 $ why\n* note"), "model.mps"),
+        (MPS.replace(" MI V y", " LO V y -1e30"), "model.mps"),
+        (MPS.replace(" x cost 1 need 1", " x cost 1").replace("RHS", " x need 1\nRHS"), "model.mps"),
+    ],
+)
+def test_ways_of_saving_one_mps_model(read, content, name):
+    assert_same(read(content, name), SAMPLE)
+
+
+def test_fixed_format_with_spaces_in_names(read):
+    p = read(
+        "NAME\nROWS\n N  COST\n G  ROW 1\nCOLUMNS\n    MY X      COST               2.0   ROW 1              1.0\n"
+        "RHS\n              ROW 1              3.0\nENDATA\n"
+    )
+    assert (p.variable_names, solve(p).prices) == (("MY X",), {"ROW 1": 2})
+
+
+@pytest.mark.parametrize("header", ["*SENSE:Maximize\n", "OBJSENSE\n MAX\n", "OBJSENSE MAXIMIZE\n"])
+def test_sense(read, header):
+    assert_same(read(header + MPS), changed(SAMPLE, maximize=True))
+
+
+def test_further_n_rows_stay_as_free_rows(read):
+    p = read(MPS.replace(" G need", " N need"))
+    assert (p.row_names, p.row_lower[0], p.c.tolist()) == (("need", "mix"), -np.inf, [1, 2])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (" y mix 3", " y mux 3", "line 9: row 'mux' is not declared"),
+        (" UP V x", " UP V z", "line 15: column 'z' is not declared"),
+        ("mix 3", "mix 3,5", "'3,5' is not a number"),
+        ("mix 3", "mix nan", "not finite for 'y' and 'mix'"),
+        ("mix 3", "mix", "line 9: expected"),
+        ("mix 3", "need 3", "more than one entry for 'y' and 'need'"),
+        (" E mix", " E need", "'need' is declared twice"),
+        ("RANGES", " C mix 1\nRANGES", "two sets"),
+        ("RANGES", " B need 1\nRANGES", "a second RHS value for row 'need'"),
+        ("x 5", "x -5", "'x' has a negative upper bound"),
+        ("MI V y", "UP V x 6", "already has the bound 5"),
+        ("MI V y", "BV V y", r"integer variables \(y\)"),
+        ("MI V y", "SC V y 4", "semi-continuous"),
+        ("ENDATA", "", "cut short"),
+        ("ENDATA", "ENDATA\nQUADOBJ\n x x 1", "follows ENDATA"),
+        ("ENDATA", "QUADOBJ\n x y 1\n y x 1\nENDATA", "one triangle"),
+        ("ENDATA", "QMATRIX\n x y 1\nENDATA", "not symmetric"),
+        ("ENDATA", "QSECTION need\n x x 1\nENDATA", "quadratic constraint"),
+        ("ENDATA", "QUADOBJ\n x x -1\nENDATA", "not convex"),
+        ("ENDATA", "SOS\n S1 set\nENDATA", "special ordered sets"),
+        ("ROWS", "OBJSENSE\n UP\nROWS", "MAX or MIN"),
+    ],
+)
+def test_mps_refusals_name_the_cause(read, old, new, message):
+    with pytest.raises(InputError, match=message):
+        read(MPS.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("min x\nst\n demand: x + 2 >= 5\nend", r"(?s)line 3.*demand"),
+        ("min x\nst\n x >= 1\n", "end"),
+        ("min 2 x/4\nend", "no division"),
+        ("min x\nst\n [x^2] <= 1\nend", "quadratic constraint"),
+        ("min x\ngeneral\n x\nend", "integer"),
+        ("min x\nbounds\n x <= 2\nsemi\n x\nend", "semi-continuous"),
+        ("", "no variables"),
+        (b"\xff\xfem\x00", "not UTF-8"),
+    ],
+)
+def test_lp_refusals_name_the_cause(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text, "model.lp")
+
+
+def test_lp_terms_are_summed_and_unnamed_rows_numbered(read):
+    p = read("max x + x + 3\nst\n x + y + x <= 4\n cap: y <= 1\ngeneral\n x\nend", "model.lp", relax=True)
+    assert_same(p, Program([2, 0], None, [[2, 1], [0, 1]], None, [4, 1], 0, None, 3, True))
+    assert p.row_names == ("r1", "cap")
+
+
+@pytest.mark.parametrize("name", ["model.mps", "model.lp", "model.lp.gz"])
+def test_extreme_numbers_survive(tmp_path, name):
+    Q = [[1, 3e-17, 0], [3e-17, 1 / 3, 0], [0, 0, 0]]
+    p = Program(
+        [1e-30, 1e25, 0], Q, [[1e-10, -1.2e-30, 1e18]], 0.1, None, [0, -1e25, 0], [-1, 1e21, None], -1e-20
+    )
+    p.write(tmp_path / name)
+    assert_same(Program.read(tmp_path / name), p)
+
+
+@pytest.mark.parametrize("name", ["model.mps", "model.lp"])
+def test_awkward_names_are_mended_and_kept_apart(tmp_path, name):
+    names = [
+        "a b",
+        "a_b",
+        "end",
+        "2x",
+        "x[1,2]",
+        "*",
+        "",
+        "RHS",
+        "objective",
+        "é",
+        "e1",
+        "inf",
+        "a\nb",
+        "x/4",
+        "BOUND",
+        "$",
+    ]
+    size = len(names)
+    p = Program(np.arange(size), None, np.eye(size), 1, None, -1, 4, variable_names=names, row_names=names)
+    p.write(tmp_path / name)
+    assert_same(Program.read(tmp_path / name), p)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_written_files_read_back_here_and_in_highs(tmp_path, seed):
+    p = random_program(seed)
+    p = dualize(p) if seed % 3 == 0 and dualize(p).n_variables else p
+    value = solve(p).objective
+    for path in (tmp_path / "model.lp", tmp_path / "model.mps"):
+        p.write(path)
+        q = Program.read(path)
+        assert q.variable_names == p.variable_names
+        assert solve(q).objective == pytest.approx(value, abs=1e-6)
+    assert_same(q, p)
+    if p.is_linear:
+        highs = highspy.Highs()
+        highs.silent()
+        highs.readModel(str(path))
+        highs.run()
+        assert highs.getObjectiveValue() == pytest.approx(value, abs=1e-6)
+
+
+def test_a_refused_write_keeps_the_old_file(tmp_path):
+    path = tmp_path / "model.mps"
+    path.write_text("old")
+    with pytest.raises(InputError, match="cross"):
+        Program([1], A=[1], row_lower=2, row_upper=1).write(path)
+    with pytest.raises(InputError, match="must end in"):
+        SAMPLE.write(tmp_path / "model.txt")
+    assert path.read_text() == "old"
