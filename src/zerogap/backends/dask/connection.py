@@ -1,0 +1,22 @@
+"""Reaching a scheduler by its address."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from zerogap.errors import InputError
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """A client of the scheduler at `address`. It is Dask's default client until the block ends."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("A scheduler needs Dask: pip install 'zerogap[dask]'") from None
+    try:
+        client = Client(address)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address!r}: {error}") from None
+    with client:
+        yield client

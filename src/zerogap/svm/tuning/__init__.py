@@ -1,0 +1,1 @@
+"""Searching C and gamma by cross-validation."""

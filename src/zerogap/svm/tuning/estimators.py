@@ -1,0 +1,284 @@
+"""`SVCCV` and `SVRCV`: choose C and gamma by cross-validation, then refit on every row."""
+
+import time
+from abc import ABCMeta, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import check_cv
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from zerogap.arrays import Array
+from zerogap.backends.remote import as_remote
+from zerogap.runtime.threads import thread_count
+from zerogap.svm import validation as rules
+from zerogap.svm.classifiers import SVC
+from zerogap.svm.kernel.rows import summarise
+from zerogap.svm.kernel.space import count_rows, resolve_gamma
+from zerogap.svm.tuning.grid import c_values, gamma_values, target_size
+from zerogap.svm.tuning.results import tabulate
+from zerogap.svm.tuning.search import search
+from zerogap.svm.tuning.study import Study, fit_preprocessor
+
+_TEXT: rules.Rule = (lambda value: isinstance(value, str), "a str")
+_RULES = {
+    "refit": rules.either(rules.BOOLEAN, _TEXT),
+    "scheduler": rules.either(rules.NONE, _TEXT),
+    "preprocess": rules.either(
+        rules.NONE,
+        (lambda value: hasattr(value, "get_params") or callable(value), "a transformer or a function"),
+    ),
+} | rules.COMMON_RULES
+
+
+class _Tuner(BaseEstimator, metaclass=ABCMeta):
+    @abstractmethod
+    def _estimator(self) -> Any:
+        """The estimator to tune, at its defaults."""
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
+    def _template(self) -> Any:
+        model, own = self._estimator(), self.get_params(deep=False)
+        return model.set_params(**{name: own[name] for name in model.get_params() if name in own})
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Score every candidate on every fold, then fit the best on all rows.
+
+        `groups` goes to the splitter. `sample_weight` weighs the rows in the fits and in the scores.
+        """
+        rules.check_parameters(self, _RULES)
+        model = self._template()
+        rows = count_rows(X) if self.preprocess is not None else count_rows(model._check_rows(X, reset=True))
+        y = rules.check_targets(self, y, rows, numeric=not is_classifier(self))
+        weights = None if sample_weight is None else rules.check_weights(sample_weight, rows)
+        preprocessor = None if self.preprocess is None else fit_preprocessor(self.preprocess, X, y)
+        features = X if preprocessor is None else preprocessor.transform(X)
+        study = self._study(X, features, y, weights, groups)
+        metric = self._deciding_metric(study.scorers)
+        table = tabulate(study, search(study, self.scheduler, bool(self.verbose)), self._searches_gamma)
+
+        best = int(table[f"rank_test_{metric}"].argmin())
+        if np.isnan(table[f"mean_test_{metric}"][best]):
+            raise ValueError("No candidate has a score on every fold. Check the folds and the scorer.")
+        found = {
+            "cv_results_": table,
+            "best_index_": best,
+            "best_params_": table["params"][best],
+            "best_score_": float(table[f"mean_test_{metric}"][best]),
+            "Cs_": study.Cs,
+            "gammas_": study.gammas if self._searches_gamma else [],
+            "n_splits_": len(study.folds),
+            "scorer_": study.scorers[metric],
+            "preprocessor_": preprocessor,
+            "_metric": metric,
+        }
+        if self.refit:
+            start = time.perf_counter()
+            model = clone(model).set_params(**table["params"][best]).fit(features, y, weights)
+            found |= {"best_estimator_": model, "refit_time_": time.perf_counter() - start}
+            found |= {name: getattr(model, name) for name in ("certificate_", "n_iter_")}
+        source = model if preprocessor is None else preprocessor
+        found |= {name: getattr(source, name) for name in _INPUT_NAMES if hasattr(source, name)}
+        if is_classifier(self):
+            found["classes_"] = np.unique(y)
+        self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")} | found
+        return self
+
+    @property
+    def _searches_gamma(self) -> bool:
+        return self.kernel in ("rbf", "poly", "sigmoid")
+
+    def _study(self, X: Any, features: Any, y: Array, weights: Array | None, groups: Any) -> Study:
+        template = self._template().set_params(verbose=False)
+        probe, shares = clone(template), np.ones(len(y)) if weights is None else weights
+        checked = probe._check_rows(features, reset=True)
+        probe._examples(y, shares)
+        gammas = ["scale"]
+        if self._searches_gamma:
+            scale = resolve_gamma("scale", summarise(checked, thread_count(self.n_jobs)), shares)
+            gammas = gamma_values(self.gammas, scale)
+        Cs = c_values(self.Cs, 1.0 if is_classifier(self) else target_size(y, shares))
+        numbers, splitter = np.arange(len(y)), check_cv(self.cv, y, classifier=is_classifier(self))
+        folds = [
+            (numbers[training], numbers[held_out]) for training, held_out in splitter.split(X, y, groups)
+        ]
+        if not folds:
+            raise ValueError("cv gave no folds. A generator of folds can be used only once.")
+        rows = checked if self.preprocess is None and as_remote(X) is None else X
+        return Study(template, rows, y, weights, folds, self._scorers(template), self.preprocess, Cs, gammas)
+
+    def _scorers(self, model: Any) -> dict[str, Callable[..., float]]:
+        named = self.scoring
+        if not isinstance(named, Mapping):
+            named = (
+                {name: name for name in named} if isinstance(named, list | tuple | set) else {"score": named}
+            )
+        return {name: check_scoring(model, scoring) for name, scoring in named.items()}
+
+    def _deciding_metric(self, scorers: Mapping[str, Any]) -> str:
+        """The one that `refit` names, or else the first."""
+        if not scorers:
+            raise ValueError("scoring is empty.")
+        if not isinstance(self.refit, str) or list(scorers) == ["score"]:
+            return next(iter(scorers))
+        if self.refit not in scorers:
+            raise ValueError(f"refit={self.refit!r} is not among the metrics {list(scorers)}.")
+        return self.refit
+
+    def _prepared(self, X: Any) -> Any:
+        check_is_fitted(self, "cv_results_")
+        if not hasattr(self, "best_estimator_"):
+            raise AttributeError("There is no model to predict with, since refit=False.")
+        return X if self.preprocessor_ is None else self.preprocessor_.transform(X)
+
+    def predict(self, X: Any) -> Array:
+        rows = self._prepared(X)
+        return np.asarray(self.best_estimator_.predict(rows))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The metric that chose the model, on these rows."""
+        rows, options = self._prepared(X), {} if sample_weight is None else {"sample_weight": sample_weight}
+        return float(self.scorer_(self.best_estimator_, rows, y, **options))
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the mean scores as a heat map, on `ax` or on a new figure, and return the figure."""
+        from zerogap.report.heat_map import heat_map
+
+        check_is_fitted(self, "cv_results_")
+        scores = self.cv_results_[f"mean_test_{self._metric}"].reshape(len(self.Cs_), -1)
+        name = self.scoring if isinstance(self.scoring, str) else self._metric
+        if self.scoring is None:
+            name = "accuracy" if is_classifier(self) else "R²"
+        return heat_map(scores, self.Cs_, self.gammas_, name, ax)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel != "precomputed"
+        return tags
+
+
+_INPUT_NAMES = "n_features_in_", "feature_names_in_"
+
+
+def _estimator_has(method: str) -> Callable[[_Tuner], bool]:
+    return lambda tuner: hasattr(getattr(tuner, "best_estimator_", None) or tuner._template(), method)
+
+
+class SVCCV(ClassifierMixin, _Tuner):
+    """`SVC` with C and gamma chosen by cross-validation. Parameters not listed here are `SVC`'s.
+
+    Parameters
+    ----------
+    Cs, gammas : int or list
+        The values to try, or how many of them to spread over a range that suits the data.
+    cv : int, splitter or iterable of (training rows, held-out rows)
+    scoring : str, scorer, or a list or dict of them
+    refit : bool or str
+        Whether to fit the best candidate on all rows. Of several metrics, a name says which one decides.
+    preprocess : transformer, function or None
+        Fitted anew on each fold's training rows. A function takes them and returns something with `transform`.
+    scheduler : str or None
+        The address of a Dask scheduler to spread the fits over.
+
+    Attributes
+    ----------
+    best_params_, best_score_, best_index_, best_estimator_, cv_results_
+        As `GridSearchCV` has them.
+    certificate_ : Certificate
+        The refitted model's.
+    preprocessor_
+        `preprocess` as fitted on all rows. `best_estimator_` takes its output.
+    """
+
+    def __init__(
+        self,
+        *,
+        Cs: Any = 5,
+        gammas: Any = 5,
+        cv: Any = None,
+        scoring: Any = None,
+        refit: bool | str = True,
+        preprocess: Any = None,
+        scheduler: str | None = None,
+        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        degree: int = 3,
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        verbose: bool = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        time_limit: float | None = None,
+        assume_psd: bool = False,
+        device: str = "cpu",
+    ) -> None:
+        self._keep_parameters(locals())
+
+    score = _Tuner.score
+
+    def _estimator(self) -> Any:
+        return SVC()
+
+    def decision_function(self, X: Any) -> Array:
+        rows = self._prepared(X)
+        return np.asarray(self.best_estimator_.decision_function(rows))
+
+    @available_if(_estimator_has("predict_proba"))
+    def predict_proba(self, X: Any) -> Array:
+        rows = self._prepared(X)
+        return np.asarray(self.best_estimator_.predict_proba(rows))
+
+    @available_if(_estimator_has("predict_log_proba"))
+    def predict_log_proba(self, X: Any) -> Array:
+        rows = self._prepared(X)
+        return np.asarray(self.best_estimator_.predict_log_proba(rows))
+
+
+class SVRCV(RegressorMixin, _Tuner):
+    """`SVR` with C and gamma chosen by cross-validation. See `SVCCV`; the other parameters are `SVR`'s."""
+
+    def __init__(
+        self,
+        *,
+        Cs: Any = 5,
+        gammas: Any = 5,
+        cv: Any = None,
+        scoring: Any = None,
+        refit: bool | str = True,
+        preprocess: Any = None,
+        scheduler: str | None = None,
+        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        degree: int = 3,
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        epsilon: float = 0.1,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: bool = False,
+        max_iter: int = -1,
+        n_jobs: int | None = None,
+        time_limit: float | None = None,
+        assume_psd: bool = False,
+        device: str = "cpu",
+    ) -> None:
+        self._keep_parameters(locals())
+
+    score = _Tuner.score
+
+    def _estimator(self) -> Any:
+        from zerogap.svm.regressors import SVR
+
+        return SVR()

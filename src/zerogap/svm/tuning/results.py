@@ -1,0 +1,52 @@
+"""A search's trials as the table that `GridSearchCV` calls `cv_results_`."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+from sklearn.exceptions import FitFailedWarning
+
+from zerogap.svm.tuning.paths import Trial
+from zerogap.svm.tuning.study import Study
+
+
+def tabulate(study: Study, trials: list[Trial], searches_gamma: bool) -> dict[str, Any]:
+    """One row for each candidate, with gamma varying fastest."""
+    trials = sorted(trials, key=lambda trial: trial.place)
+    _report_failures(trials)
+    candidates = [{"C": C} | ({"gamma": g} if searches_gamma else {}) for C in study.Cs for g in study.gammas]
+
+    def by_fold(values: list[float]) -> Any:
+        return np.reshape(values, (len(candidates), len(study.folds)))
+
+    table: dict[str, Any] = {}
+    for name in ("fit_time", "score_time"):
+        times = by_fold([getattr(trial, name) for trial in trials])
+        table |= {f"mean_{name}": times.mean(axis=1), f"std_{name}": times.std(axis=1)}
+    for name in candidates[0]:
+        values = [candidate[name] for candidate in candidates]
+        dtype = object if any(isinstance(value, str) for value in values) else None
+        table[f"param_{name}"] = np.ma.masked_array(values, mask=False, dtype=dtype)
+    table["params"] = candidates
+    for index, name in enumerate(study.scorers):
+        scores = by_fold([trial.scores[index] for trial in trials])
+        table |= {f"split{fold}_test_{name}": column for fold, column in enumerate(scores.T)}
+        means = scores.mean(axis=1)
+        ranks = rankdata(np.where(np.isnan(means), np.inf, -means), method="min").astype(np.int32)
+        table |= {
+            f"mean_test_{name}": means,
+            f"std_test_{name}": scores.std(axis=1),
+            f"rank_test_{name}": ranks,
+        }
+    table["max_relative_gap"] = by_fold([trial.relative_gap for trial in trials]).max(axis=1)
+    return table
+
+
+def _report_failures(trials: list[Trial]) -> None:
+    errors = [trial.error for trial in trials if trial.error is not None]
+    if len(errors) == len(trials):
+        raise errors[0]
+    if errors:
+        message = f"{len(errors)} of {len(trials)} fits failed, and score NaN. The first: {errors[0]}"
+        warnings.warn(message, FitFailedWarning, stacklevel=4)
