@@ -10,6 +10,7 @@ from zerogap.arrays import Array
 from zerogap.svm import validation
 from zerogap.svm.kernel.estimator import KernelSVM
 from zerogap.svm.kernel.formulation import Examples, Formulation, SoftMargin
+from zerogap.svm.kernel.nu import NuMargin, refuse_infeasible_nu, refuse_zero_margin
 from zerogap.svm.kernel.rows import RowSummary
 from zerogap.svm.kernel.separability import refuse_identical_rows, refuse_overlap
 from zerogap.svm.kernel.space import Space
@@ -105,3 +106,45 @@ class SVC(KernelClassifier):
     def _examine(self, formulation: Formulation, trained: Trained, space: Space) -> None:
         if np.isinf(self.C):
             refuse_overlap(formulation, trained, space, self.classes_)
+
+
+class NuSVC(KernelClassifier):
+    """ν-support vector classification: minimise ½‖w‖² + Σ weight · (max(0, ρ − y f(x)) − νρ) over f and ρ.
+
+    At most the share `nu` of the weight lies inside the margin, and at least that share is support vectors.
+    A drop-in for `sklearn.svm.NuSVC`, with the additions that `SVC` describes.
+    """
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        degree: int = 3,
+        gamma: str | float = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        verbose: bool = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        time_limit: float | None = None,
+        warm_start: bool = False,
+        assume_psd: bool = False,
+        device: str = "cpu",
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _formulate(self, examples: Examples, summary: RowSummary | None) -> Formulation:
+        formulation = NuMargin(examples, summary, self.nu)
+        refuse_infeasible_nu(formulation, self.class_weight_, self.classes_)
+        return formulation
+
+    def _examine(self, formulation: Formulation, trained: Trained, space: Space) -> None:
+        refuse_zero_margin(formulation, trained.verdicts, self.nu, self.classes_)

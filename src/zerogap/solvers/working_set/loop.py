@@ -234,7 +234,7 @@ class _Solver:
             own["precise"], own["newton"] = True, own["stalled"] or own["precise"]
         if verdict["kkt_holds"]:
             own["goal"] = min(own["goal"], violation / 4)
-            if own["newton"]:
+            if own["newton"] and not self.batch.inclusive:
                 own["cushion"] = (
                     min(max(2 * violation, 4 * noise / verdict["unit"]), tol / 8) * verdict["unit"]
                 )

@@ -100,7 +100,7 @@ def plan(
 ) -> int:
     """Set each problem's action, and write the blocks to solve. Returns how many blocks there are."""
     tol, max_iter, largest_block, shrinking, halted = settings
-    bounds, group, relative = batch[0], batch[5], batch[7]
+    bounds, group, relative, inclusive = batch[0], batch[5], batch[7], batch[8]
     beta, values, order, sizes = iterate[0], iterate[1], stack[0], stack[1]
     block_bounds, goals, budgets = blocks[0], blocks[6], blocks[7]
     made = np.int64(0)
@@ -114,6 +114,9 @@ def plan(
             thresholds = (thresholds[0] if which else threshold, threshold)
             own.violation, own.free = max(own.violation, top - bottom), own.free + free
         urgent, error, own.gap, plain_gap = rate(batch, iterate, active, thresholds, own.cushion, scratch[0])
+        if inclusive:
+            # This threshold will be raised until no free variable has a loss.
+            own.gap = plain_gap = 2 * plain_gap
         unit = abs(thresholds[0] - thresholds[1]) / 2 if relative else 1.0
         own.action = REFRESH
         reached = own.violation <= own.goal * unit and own.cushion == 0 and not own.newton

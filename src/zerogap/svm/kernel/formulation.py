@@ -85,6 +85,14 @@ class Formulation(ABC):
         rows = self.rows[concatenated_ranges(bounds_of(self.class_sizes)[classes], sizes)]
         return bounds_of(self.sizes[problems]), rows, (np.arange(len(sizes)) % 2 == 0).repeat(sizes)
 
+    def two_sided(self, problems: Array, epsilon: float) -> Batch:
+        """A regression problem's dual, for a tube of this half-width."""
+        bounds, rows, _ = self.slots(problems)
+        caps, targets, zeros = self.caps[rows], self.examples.targets[rows], np.zeros(len(rows))
+        target = np.concatenate((targets - epsilon, targets + epsilon))
+        lower, upper = np.concatenate((zeros, -caps)), np.concatenate((caps, zeros))
+        return Batch(bounds, rows, target, lower, upper, np.zeros(len(target), np.int8), np.zeros((1, 2)))
+
     def coefficient_lines(self, problems: Array, rows: Array) -> Array:
         """The line of LIBSVM's coefficient matrix that holds each row's coefficient in its problem."""
         first, second = self.pairs[0][problems], self.pairs[1][problems]
@@ -100,7 +108,7 @@ class Formulation(ABC):
 
     def resume(self, batch: Batch, coefficients: Array) -> Array:
         """A feasible β near these coefficients, one for each slot, from a related problem."""
-        beta = np.clip(np.tile(coefficients, len(batch.target) // len(batch.rows)), batch.lower, batch.upper)
+        beta = np.clip(within_sides(batch, coefficients), batch.lower, batch.upper)
         parts = np.stack((np.maximum(beta, 0), np.maximum(-beta, 0))).reshape(2, -1, len(batch.rows))
         masses = np.add.reduceat(parts.sum(axis=1), batch.bounds[:-1], axis=1)
         # The heavier sign gives up its excess from its last slots, so that the others stay at their bounds.
@@ -115,11 +123,18 @@ class Formulation(ABC):
         return np.ones(batch.problems), thresholds[:, 0]
 
     def recover(
-        self, batch: Batch, coefficients: Array, intercepts: Array, values: Array
+        self, batch: Batch, coefficients: Array, intercepts: Array, values: Array, tol: float
     ) -> tuple[Array, Array, Array]:
         """The inverse of `read`: a stored model's (β, thresholds, divisors). `values` is K · coefficients."""
         thresholds = np.column_stack((intercepts, np.zeros(len(intercepts))))
-        return coefficients, thresholds, np.ones(batch.problems)
+        return within_sides(batch, coefficients), thresholds, np.ones(batch.problems)
+
+
+def within_sides(batch: Batch, coefficients: Array) -> Array:
+    """The β of one coefficient for each slot. In regression a coefficient's sign tells its side."""
+    if len(batch.target) == len(batch.rows):
+        return coefficients
+    return np.concatenate((np.maximum(coefficients, 0), np.minimum(coefficients, 0)))
 
 
 class SoftMargin(Formulation):
@@ -131,3 +146,14 @@ class SoftMargin(Formulation):
         lower, upper = np.where(positive, 0.0, -caps), np.where(positive, caps, 0.0)
         group, totals = np.zeros(len(rows), np.int8), np.zeros((len(problems), 2))
         return Batch(bounds, rows, np.where(positive, 1.0, -1.0), lower, upper, group, totals)
+
+
+class Tube(Formulation):
+    """ε-regression: a row has one multiplier for lying above the tube, with p = y − ε, and one for below."""
+
+    def __init__(self, examples: Examples, summary: RowSummary | None, epsilon: float) -> None:
+        super().__init__(examples, summary)
+        self.epsilon = float(epsilon)
+
+    def batch(self, problems: Array) -> Batch:
+        return self.two_sided(problems, self.epsilon)

@@ -51,9 +51,11 @@ def verify_kernel(model: Any, twin: KernelSVM, X: Any, y: Any, sample_weight: An
             values, noise = space.gram.multiply_for_check(
                 batch.product(np.arange(len(stored)), stored), twin.tol
             )
-            beta, thresholds, divisors = formulation.recover(batch, stored, intercepts[problems], values)
+            beta, thresholds, divisors = formulation.recover(
+                batch, stored, intercepts[problems], values, twin.tol
+            )
             scales, audit = divisors.repeat(np.diff(batch.bounds)), Audit(space.gram, batch, twin.tol)
-            audit.judge_exact(snap_to_bounds(batch, beta), values * scales, noise * scales, thresholds)
+            audit.judge_exact(snap_to_bounds(batch, beta), values * scales, noise * abs(scales), thresholds)
             verdicts[problems] = audit.verdicts
 
         parallel_map(check, formulation.batches(space.gram), space.gram.threads, delegate=threads)

@@ -1,0 +1,191 @@
+"""The ν models, in which each group's multipliers share one sign and have a fixed, non-zero sum.
+
+That sum is ν times the caps' sum, split evenly where there are two groups. The groups' thresholds are then
+unknowns of the primal: the margin in classification, the tube's width in regression, and the one-class offset.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from zerogap.arrays import Array
+from zerogap.checking.batch import Batch
+from zerogap.svm.kernel.formulation import Examples, Formulation, SoftMargin, within_sides
+from zerogap.svm.kernel.rows import RowSummary
+
+_CRUMB = 1e-13
+"""A part of a sum that is only its rounding."""
+
+
+def _pour(amount: float, rooms: Array) -> Array:
+    """Fill `rooms` in order. A crumb left over would make a free variable, and so move the threshold."""
+    left = amount - (rooms.cumsum() - rooms)
+    crumbs = np.minimum(_CRUMB * amount, rooms / 2)
+    return np.where(left >= rooms - crumbs, rooms, np.where(left > crumbs, left, 0.0))
+
+
+def _groups(batch: Batch) -> Iterator[tuple[slice, float]]:
+    """Each group's variables, and their sum."""
+    for problem, (first, second) in enumerate(batch.totals.tolist()):
+        start, end = batch.bounds[problem], batch.bounds[problem + 1] + len(batch.target) - len(batch.rows)
+        split = end - np.count_nonzero(batch.group[start:end])
+        yield slice(start, split), first
+        if split < end:
+            yield slice(split, end), second
+
+
+def meet_totals(batch: Batch, beta: Array, claims: Array) -> Array:
+    """Make β feasible by filling the variables of highest claim, or emptying those of lowest."""
+    caps = batch.upper - batch.lower
+    sizes = np.abs(np.clip(beta, batch.lower, batch.upper))
+    for group, total in _groups(batch):
+        own, limits = sizes[group], caps[group]
+        missing = abs(total) - own.sum()
+        if abs(missing) > _CRUMB * abs(total):
+            order = (-claims[group]).argsort(kind="stable")
+            if missing < 0:
+                own[order] = _pour(abs(total), own[order])
+            else:
+                rooms = (limits - own)[order]
+                added = _pour(missing, rooms)
+                own[order] = np.where(added == rooms, limits[order], own[order] + added)
+    return np.where(batch.upper > 0, sizes, -sizes)
+
+
+class NuFormulation(Formulation):
+    def __init__(self, examples: Examples, summary: RowSummary | None, nu: float) -> None:
+        super().__init__(examples, summary)
+        self.nu = float(nu)
+
+    def start(self, batch: Batch) -> Array:
+        return self.resume(batch, np.zeros(len(batch.rows)))
+
+    def resume(self, batch: Batch, coefficients: Array) -> Array:
+        beta = within_sides(batch, coefficients)
+        # Rows may be sorted, so equal claims are settled in a scattered order.
+        scatter = np.arange(len(beta)) * 0.6180339887498949 % 1
+        return meet_totals(batch, beta, np.abs(beta) / (batch.upper - batch.lower) + 1e-9 * scatter)
+
+
+class OneClass(NuFormulation):
+    """0 ≤ β ≤ cap with Σβ = ν Σ cap, and p = 0."""
+
+    def batch(self, problems: Array) -> Batch:
+        bounds, rows, _ = self.slots(problems)
+        caps, (target, lower) = self.caps[rows], np.zeros((2, len(rows)))
+        group, totals = np.zeros(len(rows), np.int8), np.array([[self.nu * caps.sum(), 0.0]])
+        return Batch(bounds, rows, target, lower, caps, group, totals, inclusive=True)
+
+
+class NuMargin(NuFormulation, SoftMargin):
+    """ν-classification: p = 0, and each class is a group. The model is β over the margin ρ."""
+
+    def batch(self, problems: Array) -> Batch:
+        soft = super().batch(problems)
+        weights = np.add.reduceat(np.column_stack((soft.upper, -soft.lower)), soft.bounds[:-1])
+        # Class weights and folds can put ν beyond a pair's reach. It then gets the largest ν that is not.
+        mass = np.minimum(self.nu * weights.sum(axis=1) / 2, weights.min(axis=1))
+        return soft._replace(
+            target=np.zeros(len(soft.rows)),
+            group=(soft.target < 0).astype(np.int8),
+            totals=np.column_stack((mass, -mass)),
+            relative=True,
+        )
+
+    def resume(self, batch: Batch, coefficients: Array) -> Array:
+        counts, starts = np.diff(batch.bounds), batch.bounds[:-1]
+        shares = np.abs(coefficients) / self.caps[batch.rows]
+        fullest = np.maximum.reduceat(shares, starts)
+        if not fullest.all():
+            return super().resume(batch, coefficients)
+        # Several equal shares can only be caps, and they show the scale even when ν or the rows have changed.
+        capped = np.add.reduceat(shares >= (1 - 1e-9) * fullest.repeat(counts), starts, dtype=np.int64) > 2
+        margins = np.where(capped, 1 / fullest, np.abs(self._margins(batch, coefficients)))
+        return super().resume(batch, np.copysign(coefficients * margins.repeat(counts), 0.5 - batch.group))
+
+    def read(self, batch: Batch, beta: Array, thresholds: Array) -> tuple[Array, Array]:
+        margins = (thresholds[:, 1] - thresholds[:, 0]) / 2
+        margins[margins == 0] = 1.0
+        return margins, thresholds.mean(axis=1) / margins
+
+    def recover(
+        self, batch: Batch, coefficients: Array, intercepts: Array, values: Array, tol: float
+    ) -> tuple[Array, Array, Array]:
+        margins = self._margins(batch, coefficients)
+        thresholds = np.column_stack((intercepts - 1, intercepts + 1)) * margins[:, None]
+        return coefficients * margins.repeat(np.diff(batch.bounds)), thresholds, margins
+
+    def _margins(self, batch: Batch, coefficients: Array) -> Array:
+        """The factor that gives each problem's coefficients their sum. Only an indefinite kernel's is negative."""
+        masses = np.add.reduceat(np.where(batch.group, -coefficients, coefficients), batch.bounds[:-1])
+        return np.asarray(2 * batch.totals[:, 0] / np.where(masses == 0, 1.0, masses))
+
+
+class NuTube(NuFormulation):
+    """ν-regression: p = y, and each side of the tube is a group. Their thresholds are b + ε and b − ε."""
+
+    def batch(self, problems: Array) -> Batch:
+        tube = self.two_sided(problems, 0.0)
+        mass = self.nu * tube.upper.sum() / 2
+        sides = np.arange(2, dtype=np.int8).repeat(len(tube.rows))
+        return tube._replace(group=sides, totals=np.array([[mass, -mass]]))
+
+    def start(self, batch: Batch) -> Array:
+        return meet_totals(
+            batch, np.zeros(len(batch.target)), np.where(batch.group, -batch.target, batch.target)
+        )
+
+    def read(self, batch: Batch, beta: Array, thresholds: Array) -> tuple[Array, Array]:
+        return np.ones(1), thresholds.mean(axis=1)
+
+    def recover(
+        self, batch: Batch, coefficients: Array, intercepts: Array, values: Array, tol: float
+    ) -> tuple[Array, Array, Array]:
+        """A model stores neither ε nor the multipliers that cancel when ε is zero, so both are chosen here.
+
+        Any choice is sound, since the check judges it.
+        """
+        slots, mass = len(batch.rows), batch.totals[0, 0]
+        caps, errors = batch.upper[:slots], batch.target[:slots] - values - intercepts[0]
+        beta, nearest = within_sides(batch, coefficients), np.abs(errors).argsort()
+        if (cancelled := mass - np.abs(coefficients).sum() / 2) > 10 * _CRUMB * mass:
+            both = _pour(cancelled, np.maximum(caps - np.abs(coefficients), 0)[nearest])
+            beta[nearest] += both
+            beta[slots + nearest] -= both
+        # The primal is least where the share ν lies outside; KKT allows only so much of a move toward that.
+        outside = caps[nearest[::-1]].cumsum().searchsorted(2 * mass)
+        best = abs(errors[nearest[::-1][min(outside, slots - 1)]])
+        heights, shares = np.concatenate((errors, -errors)), np.abs(beta) / np.tile(caps, 2)
+        low = heights[shares < 1 - _CRUMB].max(initial=-np.inf) - 0.9 * tol
+        high = heights[shares > 0].min(initial=np.inf) + 0.9 * tol
+        epsilon = min(max(best, low), high) if low <= high else (low + high) / 2
+        return beta, intercepts[:, None] + np.array([epsilon, -epsilon]), np.ones(1)
+
+
+def refuse_infeasible_nu(formulation: NuMargin, class_weights: Array, classes: Array) -> None:
+    """Each class of a pair must hold half of ν, with the class weights or without them."""
+    examples, (first, second) = formulation.examples, (side[formulation.posed] for side in formulation.pairs)
+    weighted = np.bincount(examples.labels, examples.caps, len(classes))
+    totals = np.stack((weighted, weighted / np.where(class_weights > 0, class_weights, 1.0)))
+    reach = (
+        2 * np.minimum(totals[:, first], totals[:, second]) / (totals[:, first] + totals[:, second])
+    ).max(axis=0)
+    if formulation.nu > (1 + 1e-12) * reach[worst := reach.argmin()]:
+        names = classes[[first[worst], second[worst]]].tolist()
+        raise ValueError(
+            f"The specified nu is infeasible: classes {names[0]!r} and {names[1]!r} differ so much in size that nu "
+            f"can be at most {reach[worst]:.6g}, not {formulation.nu:g}. Lower nu, or use class_weight='balanced'."
+        )
+
+
+def refuse_zero_margin(formulation: Formulation, verdicts: Array, nu: float, classes: Array) -> None:
+    """Below some ν the classes' reduced hulls meet, so that w = 0 and no model has a unit margin."""
+    vanished = ~verdicts["kkt_holds"] & (
+        np.abs(verdicts["quadratic"]) <= verdicts["noise"] * verdicts["mass"]
+    )
+    for problem in vanished.nonzero()[0]:
+        first, second = classes[[side[problem] for side in formulation.pairs]].tolist()
+        raise ValueError(
+            f"The margin is zero at nu={nu:g}: classes {first!r} and {second!r} overlap too much under this "
+            "kernel, to rounding. Raise nu, or use another kernel."
+        )
