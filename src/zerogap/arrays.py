@@ -10,6 +10,7 @@ Matrix: TypeAlias = Any
 """A two-dimensional NumPy array or a SciPy CSR matrix."""
 
 EPSILON = float(np.finfo(np.float64).eps)
+_GOLDEN_STEPS = np.arange(63) * 0.6180339887 % 1
 
 
 def read_only(array: Array) -> Array:
@@ -30,3 +31,8 @@ def concatenated_ranges(starts: Array, sizes: Array) -> Array:
     """`range(start, start + size)` for each pair, end to end."""
     bounds = bounds_of(sizes)
     return np.asarray((starts - bounds[:-1]).repeat(sizes) + np.arange(bounds[-1]))
+
+
+def spread_rows(rows: int) -> Array:
+    """A few row numbers that stand for all. Steps of the golden ratio fall in with no period of the data's."""
+    return np.arange(rows) if rows <= len(_GOLDEN_STEPS) else (_GOLDEN_STEPS * rows).astype(np.int64)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zerogap.arrays import Array, Matrix, bounds_of
+from zerogap.arrays import EPSILON, Array, Matrix, bounds_of
 from zerogap.backends.cpu import active_set, smo
 from zerogap.runtime.simd import VECTOR_BYTES, aligned_empty
 from zerogap.runtime.threads import parallel_map, spans
@@ -58,6 +58,8 @@ class ColumnCache(ABC):
 class Gram(ABC):
     suits_single = False
     """Whether `precise=False` is allowed: float32 arithmetic with a true error bound."""
+    moved: tuple[float, float] | None = None
+    """If a linear kernel's rows x were moved from an origin m: about the largest |x|·|m|, and ‖m‖²."""
     batch_slots = 40_000
     least_batches = 6
     """Problems are cut into at least this many batches, of about so many rows in all at most."""
@@ -94,7 +96,16 @@ class Gram(ABC):
 
     def multiply_for_check(self, product: Product, tol: float) -> tuple[Array, Array]:
         """Float64 sums, and the noise that a check against `tol` must allow for."""
-        return self.multiply(product, True)
+        sums, noise = self.multiply(product, True)
+        if self.moved is not None:
+            # Moving the origin back rounds the intercept. A check on the unmoved rows is noisier still, which
+            # is allowed for up to where that check could no longer resolve `tol`.
+            counts = np.diff(product.source_bounds)
+            segments = np.arange(len(counts))
+            rounding = EPSILON * np.bincount(segments.repeat(counts), np.abs(product.weights), len(counts))
+            extra = rounding * self.moved[0] + np.minimum(rounding * self.moved[1], tol / 100)
+            noise = noise + extra.repeat(np.diff(product.target_bounds))
+        return sums, noise
 
     def solve_blocks(
         self, rows: Array, blocks: Blocks, precise: bool, newton_budgets: Array | None, stop: Array
@@ -132,12 +143,15 @@ class Gram(ABC):
         self.fill_blocks(rows, np.array([0, len(rows)]), (np.zeros(1, np.int64), np.array([stride])), out)
         return out.reshape(stride, stride)[: len(rows), : len(rows)]
 
+    def allocate(self, doubles: int) -> Array:
+        return aligned_empty(doubles, np.float64)
+
     def thread_space(self, name: str, size: int, dtype: np.dtype[Any]) -> Array:
         """Memory that this thread keeps between calls, because fresh pages are slow."""
         doubles, spaces = -(-size * dtype.itemsize // 8), vars(self._local)
         if len(spaces.get(name, ())) < doubles:
             spaces[name] = None
-            spaces[name] = aligned_empty(doubles * 5 // 4, np.float64)
+            spaces[name] = self.allocate(doubles * 5 // 4)
         return np.asarray(spaces[name][:doubles].view(dtype))
 
 

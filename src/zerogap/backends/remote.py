@@ -11,6 +11,8 @@ from zerogap.backends.kernel import Kernel
 
 class RemoteRows(ABC):
     shape: tuple[int, int]
+    device = "cpu"
+    """The estimator's `device` must be this one."""
 
     @abstractmethod
     def moments(self) -> tuple[Array, Array]:
@@ -37,4 +39,22 @@ def as_remote(X: Any) -> RemoteRows | None:
         from zerogap.backends.dask.rows import DaskRows
 
         return DaskRows(X)
+    if _is_on_gpu(X):
+        from zerogap.backends.cuda.rows import TensorRows
+
+        return TensorRows(X)
     return None
+
+
+def on_host(vector: Any) -> Any:
+    """Targets or weights, fetched if they are on a GPU."""
+    if not _is_on_gpu(vector):
+        return vector
+    from zerogap.backends.cuda.rows import to_host
+
+    return to_host(vector)
+
+
+def _is_on_gpu(array: Any) -> bool:
+    # A tensor that records gradients refuses the standard interface with an error of its own.
+    return getattr(array, "is_cuda", False) is True or hasattr(array, "__cuda_array_interface__")

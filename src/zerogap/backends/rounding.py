@@ -41,6 +41,10 @@ class SingleRounding:
     def _is_rbf(self) -> bool:
         return self.kernel.name == "rbf"
 
+    @property
+    def _constant(self) -> float:
+        return 0.0 if self.kernel.name == "linear" else abs(self.kernel.coef0)
+
     def _exponent_error(self, norms: Any) -> Any:
         """One row's share of an RBF value's relative error, since 2‖x‖‖z‖ ≤ ‖x‖² + ‖z‖²."""
         return (self.product_error + 6 * SINGLE_ROUNDOFF) * norms + self.sum_error / 2
@@ -53,7 +57,7 @@ class SingleRounding:
                 # a + b ≤ 2·max(a, t)·max(b, t)/t; the extra tenth covers exp(a + b) − 1 and the bound's rounding.
                 return np.where(share < 0.02, np.maximum(share, typical) * np.sqrt(2.2 / typical), np.inf)
             # |γ x·z + coef0| is at most the product of the two rows' reaches.
-            reach = np.sqrt(norms + abs(self.kernel.coef0))
+            reach = np.sqrt(norms + self._constant)
             argument_error = self.product_error + 4 * SINGLE_ROUNDOFF
             if self.kernel.name == "poly":
                 error = self.kernel.degree * (argument_error + SINGLE_ROUNDOFF) + self.sum_error
@@ -70,5 +74,5 @@ class SingleRounding:
             useful = bool(self._exponent_error(self.typical_norm) < 2e-3)
         else:
             power = self.kernel.degree if self.kernel.name == "poly" else 1
-            useful = min(1.0, self.typical_norm + abs(self.kernel.coef0)) ** power > 1e-10
+            useful = min(1.0, self.typical_norm + self._constant) ** power > 1e-10
         return useful and bool(slop.max(initial=0.0) < np.inf)

@@ -12,16 +12,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from zerogap.arrays import Array, Matrix, bounds_of, read_only
+from zerogap.arrays import Array, Matrix, bounds_of, read_only, spread_rows
 from zerogap.backends.cpu.tiles import CANCELLATION_LIMIT, RUN_LENGTH, TILE_ROWS
-from zerogap.backends.kernel import Kernel
+from zerogap.backends.kernel import LOG2_E, Kernel
 from zerogap.backends.rounding import FLOAT64_WEIGHTS, SINGLE_ROUNDOFF, SingleRounding
 from zerogap.runtime.jit import REORDER, compiled
 from zerogap.runtime.simd import VECTOR_BYTES, aligned_empty
 from zerogap.runtime.threads import parallel_map, spans
 
-LOG2_E = math.log2(math.e)
-_SAMPLE_ROWS = 63
 _SMALL_ENTRIES = 20_000
 """Up to here, choosing a layout would cost more than it could save."""
 
@@ -164,7 +162,6 @@ class Layout:
 
     @cached_property
     def _double(self) -> Points:
-        gamma = 1.0 if self.kernel.name == "linear" else self.kernel.gamma
         entries, slop = self._csr[2] if self.sparse else self._dense, np.ones(self.size)
         norms, direct = None, self.kernel.name == "rbf"
         if direct and self.sparse:
@@ -176,7 +173,7 @@ class Layout:
         elif direct and (self._like or self)._products_suffice:
             norms, direct = self._dense_norms, False
             slop = np.sqrt(1 + norms)
-        return self._assemble(entries, norms, gamma, direct, slop, FLOAT64_WEIGHTS)
+        return self._assemble(entries, norms, self.kernel.factor, direct, slop, FLOAT64_WEIGHTS)
 
     @cached_property
     def _products_suffice(self) -> bool:
@@ -193,18 +190,11 @@ class Layout:
         weights: tuple[float, float],
     ) -> Points:
         dtype, kernel = entries.dtype, self.kernel
-        if kernel.name != "rbf":
-            scale, offsets = (
-                gamma,
-                np.full(self.size, 0.0 if kernel.name == "linear" else kernel.coef0 / 2, dtype),
-            )
-        elif norms is None:
-            scale, offsets = -gamma * LOG2_E, np.zeros(self.size, dtype)
+        scale, offset, per_norm = kernel.affine_form(gamma, norms is not None)
+        if per_norm:
+            offsets = (np.minimum(norms, np.finfo(dtype).max / 4) * per_norm).astype(dtype)
         else:
-            scale, offsets = (
-                2 * gamma * LOG2_E,
-                (np.minimum(norms, np.finfo(dtype).max / 4) * -LOG2_E).astype(dtype),
-            )
+            offsets = np.full(self.size, offset, dtype)
         if self.sparse:
             matrix = np.empty((0, 0), dtype), self._csr[0], self._csr[1], entries
         else:
@@ -218,10 +208,7 @@ def _sparse_is_faster(entries_per_row: float, features: int) -> bool:
 
 
 def _sample(X: Array) -> Array:
-    # Steps of the golden ratio fall in with no period that the rows may have.
-    return (
-        X if len(X) <= _SAMPLE_ROWS else X[(np.arange(_SAMPLE_ROWS) * 0.6180339887 % 1 * len(X)).astype(int)]
-    )
+    return X[spread_rows(len(X))]
 
 
 @compiled(allocates=False)

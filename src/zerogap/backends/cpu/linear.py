@@ -12,23 +12,8 @@ from zerogap.runtime.jit import REORDER, compiled
 
 
 class LinearGram(KernelGram):
-    def __init__(self, X: Matrix, origin: Array | None, threads: int) -> None:
-        """`X` is the user's rows less `origin`."""
+    def __init__(self, X: Matrix, threads: int) -> None:
         super().__init__(X, Kernel("linear"), threads, single=False)
-        self._X, self._origin = X, origin
-
-    def multiply_for_check(self, product: Product, tol: float) -> tuple[Array, Array]:
-        sums, noise = self.multiply(product, True)
-        if self._origin is not None:
-            # Moving the origin back rounds the intercept. A check on the unmoved rows is noisier still, which
-            # is allowed for up to where that check could no longer resolve `tol`.
-            segments = np.arange(len(product.source_bounds) - 1)
-            owners, sizes = segments.repeat(np.diff(product.source_bounds)), EPSILON * np.abs(product.weights)
-            reach = np.abs(self._X[product.sources]) @ np.abs(self._origin)
-            intercept = np.bincount(owners, sizes * reach, len(segments))
-            unmoved = np.bincount(owners, sizes, len(segments)) * (self._origin @ self._origin)
-            noise += (intercept + np.minimum(unmoved, tol / 100)).repeat(np.diff(product.target_bounds))
-        return sums, noise
 
     def multiply(self, product: Product, precise: bool, kept: Any = None) -> tuple[Array, Array]:
         out = np.empty(len(product.targets)), np.empty(len(product.targets))

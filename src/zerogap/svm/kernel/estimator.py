@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from zerogap.arrays import Array, Matrix
 from zerogap.backends.kernel import KERNEL_NAMES, Kernel
-from zerogap.backends.remote import as_remote
+from zerogap.backends.remote import as_remote, on_host
 from zerogap.certificate import Certificate, Status
 from zerogap.checking.audit import certificates
 from zerogap.runtime.limits import Limits
@@ -78,7 +78,7 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         try:
             rules.check_parameters(self, _RULES)
             with Limits(self.time_limit, self.max_iter, bool(self.verbose)) as limits:
-                self._fit(X, y, sample_weight, limits)
+                self._fit(X, on_host(y), on_host(sample_weight), limits)
         except BaseException:
             self.__dict__ = before
             raise
@@ -124,6 +124,8 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         if type(X) is not np.ndarray and (remote := as_remote(X)) is not None:
             if self.kernel not in KERNEL_NAMES:
                 raise ValueError(f"Rows on a cluster or a GPU need a built-in kernel, not {self.kernel!r}.")
+            if remote.device != self.device:
+                raise ValueError(f"X lies where only device={remote.device!r} can use it, not {self.device!r}.")
             return validate_data(self, remote, reset=reset, skip_check_array=True)
         if callable(self.kernel):
             # A user's kernel may take anything, such as strings.

@@ -1,5 +1,6 @@
 """Decision values and class votes for new rows."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from zerogap.arrays import Array, Matrix
+from zerogap.backends import cuda
 from zerogap.backends.base import Expansion
 from zerogap.backends.cpu.expansion import KernelExpansion
 from zerogap.backends.kernel import Kernel
@@ -24,6 +26,16 @@ def linear_normals(coefficients: Coefficients, vectors: Matrix, shift_invariant:
     """Each problem's w. Where Σβ = 0 a far origin would only add rounding, so it is moved first."""
     origin = far_origin(vectors) if shift_invariant else None
     return coefficients.by_problem().T.tocsr() @ moved(vectors, origin)
+
+
+def _has_gpu() -> bool:
+    if cuda.missing():
+        warnings.warn(
+            'This model has device="cuda", but no GPU can be used here, so it predicts on the CPU.',
+            stacklevel=6,
+        )
+        return False
+    return True
 
 
 class _MappedExpansion(Expansion):
@@ -56,13 +68,20 @@ class Predictor:
     ) -> None:
         self.intercepts, self.classes, self.threads = (
             coefficients.intercepts,
-            len(coefficients.counts),
+            max(len(coefficients.counts), 2),
             threads,
         )
         self.expansion: Expansion
         weights = coefficients.by_problem()
         if len(coefficients.support) == 0:
             self.expansion = _MappedExpansion(lambda X: np.empty((count_rows(X), 0)), weights.tocsr())
+        elif isinstance(kernel, Kernel) and device == "cuda" and _has_gpu():
+            from zerogap.backends.cuda.expansion import CudaExpansion
+
+            if kernel.name == "linear":
+                vectors = linear_normals(coefficients, vectors, shift_invariant)
+                weights = sp.eye_array(weights.shape[1], format="coo")
+            self.expansion = CudaExpansion(vectors, kernel, weights)
         elif isinstance(kernel, Kernel) and kernel.name != "linear":
             self.expansion = KernelExpansion(vectors, kernel, weights, threads)
         elif isinstance(kernel, Kernel):
@@ -73,7 +92,7 @@ class Predictor:
             self.expansion = _MappedExpansion(lambda X: call_kernel(kernel, X, vectors), weights.tocsr())
         else:
             self.expansion = _MappedExpansion(lambda X: X.take(coefficients.support, axis=1), weights.tocsr())
-        if isinstance(self.expansion, _MappedExpansion):
+        if not isinstance(self.expansion, KernelExpansion):
             self.threads = 1
 
     def _in_spans(self, X: Any, precise: bool, function: Callable[[Any], Array]) -> Array:

@@ -10,7 +10,8 @@ import scipy.linalg
 import scipy.sparse as sp
 from sklearn.utils import _safe_indexing
 
-from zerogap.arrays import EPSILON, Array, Matrix
+from zerogap.arrays import EPSILON, Array, Matrix, spread_rows
+from zerogap.backends import cuda
 from zerogap.backends.base import Gram
 from zerogap.backends.cpu.gram import KernelGram
 from zerogap.backends.cpu.linear import LinearGram
@@ -35,7 +36,7 @@ def resolve_gamma(gamma: str | float, summary: RowSummary, weights: Array) -> fl
 
 def refuse_overflow(kernel: Kernel, summary: RowSummary) -> None:
     """The solver squares kernel values, so they must stay within the root of float64's range."""
-    reach = summary.largest_norm * (1.0 if kernel.name == "linear" else kernel.gamma) + abs(kernel.coef0)
+    reach = summary.largest_norm * kernel.factor + abs(kernel.coef0)
     power = {"linear": 1, "poly": kernel.degree}.get(kernel.name, 0.5)
     if not power * math.log10(max(reach, 1.0)) < 140:
         raise ValueError(
@@ -67,7 +68,7 @@ def far_origin(X: Matrix) -> Array | None:
     """Where to move the origin, if some column lies so far from it that inner products would lose digits."""
     if X.shape[0] == 0:
         return None
-    sample = X[np.arange(0, X.shape[0], max(1, X.shape[0] // 64))]
+    sample = X[spread_rows(X.shape[0])]
     if sp.issparse(sample):
         if 8 * sample.nnz < sample.shape[0] * sample.shape[1]:
             return None
@@ -126,6 +127,12 @@ def build_space(
     device: str = "cpu",
 ) -> Space:
     """`kernel` is a `Kernel`, "precomputed" or a function. Without `single`, everything is float64."""
+    if device == "cuda" and not isinstance(kernel, Kernel):
+        raise ValueError(
+            'device="cuda" needs a built-in kernel: a precomputed or callable one stays on the host.'
+        )
+    if device == "cuda" and (error := cuda.missing()):
+        raise error
     if kernel == "precomputed":
         return Space(StoredGram(X, threads), None)
     if callable(kernel):
@@ -137,9 +144,21 @@ def build_space(
 
         return Space(CalledGram(evaluate, int(min(cache_bytes / 32, 4e6))), None)
     origin = far_origin(X) if shift_invariant and kernel.name == "linear" else None
+    features = moved(X, origin) if kernel.name == "linear" and not isinstance(X, RemoteRows) else None
+    gram: Gram
     if isinstance(X, RemoteRows):
-        return Space(X.gram(kernel, origin, threads, single), kernel, None, origin)
-    if kernel.name != "linear":
-        return Space(KernelGram(X, kernel, threads, single=single), kernel)
-    features = moved(X, origin)
-    return Space(LinearGram(features, origin, threads), kernel, features, origin)
+        gram = X.gram(kernel, origin, threads, single)
+    elif device == "cuda":
+        from zerogap.backends.cuda.gram import CudaGram
+
+        gram = CudaGram.of(X if features is None else features, kernel, None, threads, single=single)
+    else:
+        gram = (
+            KernelGram(X, kernel, threads, single=single)
+            if features is None
+            else LinearGram(features, threads)
+        )
+    if origin is not None:
+        reach = np.abs(moved(X[spread_rows(X.shape[0])], origin)).max(axis=0) @ np.abs(origin)
+        gram.moved = float(reach), float(origin @ origin)
+    return Space(gram, kernel, features, origin)

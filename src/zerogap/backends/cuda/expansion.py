@@ -1,0 +1,49 @@
+"""A fitted model's kernel sums on the GPU, in float64."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from zerogap.arrays import Array, Matrix
+from zerogap.backends.base import Expansion
+from zerogap.backends.cuda.device import current_device, on_device
+from zerogap.backends.cuda.gram import fill_rectangles
+from zerogap.backends.cuda.points import DevicePoints
+from zerogap.backends.kernel import Kernel
+
+_CHUNK_VALUES = 1 << 26
+
+
+class CudaExpansion(Expansion):
+    def __init__(self, support_vectors: Matrix, kernel: Kernel, weights: Any) -> None:
+        """`weights` is a sparse COO matrix with a row for each support vector."""
+        with on_device(current_device()):
+            self._points = DevicePoints(support_vectors, kernel)
+            places = torch.from_numpy(np.stack((weights.col, weights.row)).astype(np.int64))
+            matrix = torch.sparse_coo_tensor(places, weights.data, weights.shape[::-1], check_invariants=True)
+            matrix = matrix.to(self._points.device).coalesce()
+            self._weights = matrix.to_dense() if 200 * weights.nnz > np.prod(weights.shape) else matrix
+        self.row_nanoseconds = (
+            self._points.size * self._points.row_cost / 80_000
+            + weights.shape[1]
+            + support_vectors.shape[1] / 10
+        )
+
+    def evaluate(self, X: Any, precise: bool) -> tuple[Array, Array]:
+        points, count = self._points, X.shape[0]
+        with on_device(points.device):
+            queries, breadth = (
+                DevicePoints(X, points.kernel, like=points),
+                max(64, _CHUNK_VALUES // points.size),
+            )
+            sums = torch.empty((count, self._weights.shape[0]), dtype=torch.float64, device=points.device)
+            for start in range(0, count, breadth):
+                end = min(start + breadth, count)
+                values = torch.empty((points.size, end - start), dtype=torch.float64, device=points.device)
+                rows = np.concatenate((np.arange(points.size), np.arange(start, end)))
+                rectangle = np.array([[0, points.size, points.size, len(rows), 0, end - start]])
+                fill_rectangles(points.form(True), queries.form(True), rows, rectangle, values)
+                sums[start:end] = torch.mm(self._weights, values).T
+            result = sums.cpu().numpy()
+        return result, result

@@ -1,0 +1,58 @@
+"""Rows that are already on the GPU, as a PyTorch tensor or any other CUDA array."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from zerogap.arrays import Array, Matrix
+from zerogap.backends.base import Gram
+from zerogap.backends.cuda.device import on_device
+from zerogap.backends.cuda.gram import CudaGram
+from zerogap.backends.cuda.points import row_chunks
+from zerogap.backends.kernel import Kernel
+from zerogap.backends.remote import RemoteRows
+
+
+def to_host(array: Any) -> Array:
+    return np.asarray(torch.as_tensor(array).detach().cpu().numpy())
+
+
+class TensorRows(RemoteRows):
+    device = "cuda"
+
+    def __init__(self, X: Any) -> None:
+        tensor = torch.as_tensor(X).detach()
+        if tensor.ndim != 2 or tensor.numel() == 0 or tensor.is_complex() or tensor.layout != torch.strided:
+            raise ValueError(
+                f"X on the GPU must be a real, dense, non-empty 2D array; got {tensor.dtype} of shape "
+                f"{tuple(tensor.shape)}. Pass sparse rows as a SciPy matrix."
+            )
+        with on_device(tensor.device):
+            self._tensor = (
+                tensor if tensor.dtype in (torch.float32, torch.float64) else tensor.double()
+            ).contiguous()
+            if not all(chunk.isfinite().all() for chunk in row_chunks(self._tensor)):
+                raise ValueError("Input X contains NaN or infinity.")
+        self.shape = tensor.shape[0], tensor.shape[1]
+
+    def moments(self) -> tuple[Array, Array]:
+        with on_device(self._tensor.device):
+            parts = [
+                torch.stack(torch.var_mean(chunk.double(), 1, correction=0))
+                for chunk in row_chunks(self._tensor)
+            ]
+            variances, means = to_host(torch.cat(parts, 1))
+        return means, variances * self.shape[1]
+
+    def __getitem__(self, rows: Array) -> Matrix:
+        return to_host(self._tensor[torch.as_tensor(rows, device=self._tensor.device)]).astype(
+            np.float64, copy=False
+        )
+
+    def gram(self, kernel: Kernel, origin: Array | None, threads: int, single: bool) -> Gram:
+        return CudaGram.of(self._tensor, kernel, origin, threads, single=single)
+
+    def map_rows(self, function: Callable[[Any], Array]) -> Array:
+        return function(self._tensor)
