@@ -68,6 +68,9 @@ def test_other_programs_files_are_read_right_or_refused(data_folder, source):
         if path.name == "comment.mps":  # HiGHS rejects its trailing comments; the file states its optimum
             assert solve(Program.read(path)).objective == -4
             continue
+        if path.name == "silly-names.mps":  # HiGHS takes three of these for section headers
+            assert Program.read(path).variable_names == ("C0", "OBJSENSE", "RANGES", "RHS", "C1")
+            continue
         theirs, has_integers = read_by_highs(path)
         if has_integers:
             with pytest.raises(InputError, match="integer variables"):

@@ -15,8 +15,8 @@ Where Q is definite, w = Q⁻¹(Aᵀy + z − c) can be substituted. That is the
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse as sp
+from scipy.linalg import lapack, solve_triangular
 
 from zerogap.arrays import Array, Matrix
 from zerogap.errors import InputError
@@ -145,48 +145,47 @@ def dualize(program: Program, *, closed_form: bool = False) -> DualProgram:
 
 
 class _Substitution:
-    """x = Q⁻¹(Mv − c) for the variables that Q involves, where v holds the multipliers."""
+    """x = Q⁻¹(Mv − c) for the variables that Q involves, where v holds the multipliers.
+
+    Q is LDLᵀ, with L = I if it is diagonal. Keeping L⁻¹M makes the dual's Q a Gram matrix, which rounding
+    cannot make indefinite.
+    """
 
     def __init__(self, program: Program, variables: Array, stationarity: Matrix) -> None:
         self.variables = variables
-        self._sense = program.sense
-        block = program.sense * program.Q[variables][:, variables]
-        self._scale = block.diagonal() ** -0.5
-        scaling = sp.diags_array(self._scale)
-        self._factor = (
-            None if block.nnz == len(variables) else _cholesky((scaling @ block @ scaling).toarray())
-        )
-        self._M = self._whiten(scaling @ stationarity[variables])
-        self._c = self._whiten(self._scale * program.c[variables])
-
-    def _whiten(self, values: Matrix) -> Matrix:
-        is_full = sp.issparse(values) and values.nnz > 0.1 * np.prod(values.shape)
-        if sp.issparse(values) and (is_full or self._factor is not None):
-            values = values.toarray()
-        if self._factor is None:
-            return values
-        return scipy.linalg.solve_triangular(self._factor, values, lower=True)
+        block, M, c = program.Q[variables][:, variables], stationarity[variables], program.c[variables]
+        self._factor: Array | None = None
+        if block.nnz == len(variables):
+            self._weights = 1 / block.diagonal()
+            self._M, self._c = M.toarray() if M.nnz > 0.1 * np.prod(M.shape) else M, c
+        else:
+            self._factor = _cholesky(program.sense * block.toarray())
+            self._weights = np.full(len(variables), program.sense)
+            self._M, self._c = (solve_triangular(self._factor, side, lower=True) for side in (M.toarray(), c))
 
     def objective(self) -> tuple[Matrix, Array, float]:
         """The quadratic, linear and constant parts of −½ xᵀQx as a function of v."""
-        gram = self._M.T @ self._M
-        Q = sp.csr_array((gram + gram.T) * (-self._sense / 2))
+        weighted = sp.diags_array(self._weights) @ self._M
+        gram = self._M.T @ weighted
+        Q = sp.csr_array((gram + gram.T) * -0.5)
         Q.sum_duplicates()
-        return Q, self._sense * (self._M.T @ self._c), float(-self._sense * (self._c @ self._c) / 2)
+        return Q, self._c @ weighted, float(-(self._weights @ self._c**2) / 2)
 
     def recover(self, multipliers: Array) -> Array:
-        x = self._M @ multipliers - self._c
-        if self._factor is not None:
-            x = scipy.linalg.solve_triangular(self._factor, x, lower=True, trans="T")
-        return np.asarray(self._sense * self._scale * x)
+        x = self._weights * (self._M @ multipliers - self._c)
+        return np.asarray(
+            x if self._factor is None else solve_triangular(self._factor, x, lower=True, trans="T")
+        )
 
 
 def _cholesky(matrix: Array) -> Array:
-    factor, failed = scipy.linalg.lapack.dpotrf(matrix, lower=True)
+    root = np.sqrt(matrix.diagonal())
+    scaled = matrix / np.outer(root, root)
+    factor, failed = lapack.dpotrf(scaled, lower=True)
     # Beyond this condition number the inverse would keep fewer digits than a certificate needs.
-    if failed or scipy.linalg.lapack.dpocon(factor, np.abs(matrix).sum(axis=0).max(), uplo="L")[0] < 1e-10:
+    if failed or lapack.dpocon(factor, np.abs(scaled).sum(axis=0).max(), uplo="L")[0] < 1e-10:
         raise InputError(
             "the closed form needs Q to be definite on the variables it involves, and this Q is singular or "
             "nearly so. The default form of the dual works for any convex Q"
         )
-    return np.asarray(factor)
+    return np.asarray(root[:, None] * factor)

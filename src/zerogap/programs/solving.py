@@ -52,8 +52,8 @@ class _Search:
         self.error = np.inf
         self.has_converged = False
         """Whether the solver that gave the best answer also took it for optimal."""
-        self.is_in_doubt = False
-        """Whether there have been sound signs of no optimum, short of a proof."""
+        self.ceiling = check.TOLERANCE
+        """The most error that may be called optimal. Signs of no optimum, short of a proof, lower it."""
 
     def run(self) -> Solution:
         p = self.program
@@ -63,12 +63,14 @@ class _Search:
             if answer.claim in (Status.infeasible, Status.unbounded):
                 if proof := self.proof_from(answer):
                     return proof
-                self.is_in_doubt |= p.is_linear and attempt == 0
+                if p.is_linear and attempt == 0:
+                    # A program that only just lacks an optimum has points within tolerance.
+                    self.ceiling = min(self.ceiling, _ROUNDING)
             else:
                 self.consider(answer)
             # A second attempt at a small LP resumes from the first, and costs next to nothing.
             can_resume = p.is_linear and attempt == 0 and p.A.nnz < LARGE
-            enough = _ROUNDING if self.is_in_doubt or can_resume else _SPARE
+            enough = min(self.ceiling, _ROUNDING if can_resume else _SPARE)
             if self.error <= enough and self.has_converged:
                 return self.best
             if self.error <= enough or time.monotonic() >= self.deadline:
@@ -175,7 +177,7 @@ class _Search:
         if ray is None:
             return None
         if self.feasible_point is None:
-            self.is_in_doubt = True
+            self.ceiling = -np.inf  # infeasible or unbounded, though neither is proved
             return None
         return Solution.unbounded(self.program, self.feasible_point, ray)
 
@@ -183,7 +185,6 @@ class _Search:
         """The best answer found, when no solver's own verdict backs it or it has no room to spare."""
         if self.error > _SPARE and not self.program.is_linear and time.monotonic() < self.deadline:
             self.polish()
-        if self.is_in_doubt and self.error > _ROUNDING:
-            # A program that only just lacks an optimum has points within tolerance.
+        if self.error > self.ceiling:
             return replace(self.best, certificate=replace(self.best.certificate, status=Status.inaccurate))
         return self.best
