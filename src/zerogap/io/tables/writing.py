@@ -20,8 +20,11 @@ _FORMULA = re.compile(r"\s*(?:=|@|[-+](?![0-9.,]*(?:[eE][-+]?[0-9]+)?\Z))|[\t\r]
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
-def write_table(path: PathLike, columns: Columns) -> None:
-    """Write atomically, in the format that the extension names: .parquet, .xlsx, .tsv, or else CSV."""
+def write_table(path: PathLike, columns: Columns, *, header: bool = True) -> None:
+    """Write atomically, in the format that the extension names: .parquet, .xlsx, .tsv, or else CSV.
+
+    Only CSV and TSV can go without a `header`.
+    """
     suffix = Path(path).suffix.lower()
     if suffix in (".xls", ".xlsm", ".xlsb", ".ods", ".gz", ".bz2", ".xz", ".zip"):
         raise InputError(f"cannot write {suffix} files; use .csv, .tsv, .parquet or .xlsx")
@@ -34,13 +37,14 @@ def write_table(path: PathLike, columns: Columns) -> None:
             _write_workbook(scratch, columns)
         else:
             with scratch.open("w", encoding="utf-8", newline="") as stream:
-                write_delimited(stream, columns, "\t" if suffix in (".tsv", ".tab") else ",")
+                write_delimited(stream, columns, "\t" if suffix in (".tsv", ".tab") else ",", header)
 
 
-def write_delimited(stream: TextIO, columns: Columns, separator: str = ",") -> None:
+def write_delimited(stream: TextIO, columns: Columns, separator: str = ",", header: bool = True) -> None:
     """Write CSV to an open stream. Text that a spreadsheet would run as a formula gets a ' in front."""
     writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
-    writer.writerow(_defused(list(columns)))
+    if header:
+        writer.writerow(_defused(list(columns)))
     writer.writerows(zip(*(_defused(_cells(column)) for column in columns.values()), strict=True))
 
 

@@ -1,0 +1,147 @@
+"""The options that the SVM commands share. Nothing heavy is imported, so that `--help` is quick."""
+
+import argparse
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from typing import Any, get_args
+
+from zerogap.cli import libsvm_flags
+from zerogap.errors import InputError
+from zerogap.io.options import DataOptions, Decimal, Missing
+
+
+def make_parser(
+    command: str, description: str, usage: str, epilog: str | None = None
+) -> argparse.ArgumentParser:
+    # Without abbreviations, a later option cannot change what a script means.
+    return argparse.ArgumentParser(
+        f"zerogap {command}", f"%(prog)s {usage} [options]", description, epilog, allow_abbrev=False
+    )
+
+
+def bounded(read: Callable[[str], Any], test: Callable[[Any], bool], words: str) -> Callable[[str], Any]:
+    """An argparse type: `read` the word, and refuse it unless the value passes `test`."""
+
+    def convert(word: str) -> Any:
+        try:
+            if test(value := read(word)):
+                return value
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"must be {words}, not {word!r}")
+
+    return convert
+
+
+POSITIVE = bounded(libsvm_flags.number, lambda value: value > 0, "a positive number")
+NON_NEGATIVE = bounded(libsvm_flags.number, lambda value: value >= 0, "a number of at least 0")
+COUNT = bounded(libsvm_flags.integer, lambda value: value >= 0, "a whole number")
+
+
+def add_data_arguments(parser: argparse.ArgumentParser, *, training: bool = False) -> None:
+    group = parser.add_argument_group("reading a table (a column is a name, or a position from 1)")
+    add = group.add_argument
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    default = "the last column" if training else "as in training"
+    add("--target", metavar="COLUMN", help=f"what to predict (default: {default})")
+    add("--drop", metavar="COLUMN", help="leave a column out; may be repeated", **repeated)
+    keeping = "do not learn from an identifier" if training else "copy a column to the results"
+    add("--keep", metavar="COLUMN", help=f"{keeping}; may be repeated", **repeated)
+    if training:
+        add("--categorical", metavar="COLUMN", help="take a column's values as categories", **repeated)
+    add("--missing", choices=get_args(Missing), help="what to do about missing values (default: refuse)")
+    add("--na", metavar="TOKEN", help="one more way of writing a missing value", **repeated)
+    add("--sheet", metavar="NAME", help="a workbook's sheet (default: the first with data)")
+    add("--header", metavar="ROW", type=int, help="the row that names the columns, or 0 for none")
+    add("--decimal", choices=get_args(Decimal), help="the decimal mark, where the file does not show it")
+    add("--encoding", metavar="NAME", default="utf-8", help="for text that is not UTF-8, such as cp1252")
+
+
+def data_options(arguments: argparse.Namespace, **settled: Any) -> DataOptions:
+    given = {field.name: getattr(arguments, field.name, field.default) for field in fields(DataOptions)}
+    return DataOptions(**given | settled)
+
+
+def add_problem_arguments(group: Any) -> None:
+    """The parameters that define a problem, and that a LIBSVM model file does not store."""
+    add = group.add_argument
+    add("-C", "--C", type=POSITIVE, help="the cost of a violation; inf is the hard margin")
+    add("--nu", type=bounded(float, lambda nu: 0 < nu <= 1, "above 0 and at most 1"), help="for nu models")
+    add("--epsilon", type=NON_NEGATIVE, help="half the width of regression's tube")
+    add(
+        "--class-weight",
+        metavar="balanced|CLASS=W",
+        action="append",
+        help="factors on C, such as yes=5,no=1; may be repeated",
+    )
+    add("--tol", type=POSITIVE, help="the largest relative gap and KKT violation that count as optimal")
+    add(
+        "--assume-psd",
+        action="store_true",
+        default=None,
+        help="take a sigmoid or precomputed kernel to be positive semidefinite",
+    )
+
+
+PROBLEM_PARAMETERS = ("C", "nu", "epsilon", "class_weight", "tol", "assume_psd")
+
+
+def add_machine_arguments(parser: argparse.ArgumentParser, *, device: bool = True) -> Any:
+    group = parser.add_argument_group("running")
+    group.add_argument("--json", action="store_true", help="print the result as JSON")
+    threads = bounded(libsvm_flags.integer, bool, "a whole number other than 0")
+    group.add_argument("--n-jobs", metavar="N", type=threads, help="threads (default: every core)")
+    if device:
+        group.add_argument("--device", choices=("cpu", "cuda"), help="where to compute (default: cpu)")
+    return group
+
+
+def flag(parameter: str) -> str:
+    return "-C" if parameter == "C" else "--" + parameter.replace("_", "-")
+
+
+def stated_parameters(
+    arguments: argparse.Namespace, names: Sequence[str], estimator: Any, classes: Sequence[Any]
+) -> dict[str, Any]:
+    """Those of the options `names` that were given, as the estimator's parameters."""
+    given = {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+    if foreign := [flag(name) for name in given if name not in estimator.get_params()]:
+        raise InputError(f"{type(estimator).__name__} takes no {' or '.join(foreign)}")
+    if "class_weight" in given:
+        given["class_weight"] = _class_weight(given["class_weight"], classes)
+    return given
+
+
+def _class_weight(words: Sequence[str], classes: Sequence[Any]) -> str | dict[Any, float]:
+    import re
+
+    from zerogap.io.spelling import spelling_key
+
+    if [word.lower() for word in words] == ["balanced"]:
+        return "balanced"
+    # A class may itself hold "=" or ",", so a pair ends only at a number before a comma or the end.
+    pair, weights = r"(.+?)[=:]\s*(\d*\.?\d+(?:[eE][-+]?\d{1,2})?)\s*(?:,|\Z)", {}
+    for word in words:
+        if re.sub(pair, "", word) or not word:
+            raise InputError(f"--class-weight must be balanced, or like yes=5,no=1, not {word!r}")
+        for name, weight in re.findall(pair, word):
+            key = spelling_key(name.strip().removeprefix("+"))
+            found = [label for label in classes if str(label) == name.strip()]
+            found = found or [label for label in classes if spelling_key(str(label)) == key]
+            if len(found) != 1:
+                raise InputError(f"--class-weight names {name!r}, but the classes are {list(classes)[:30]}")
+            weights[found[0]] = float(weight)
+    return weights
+
+
+def check_output(output: str | None, *inputs: str) -> None:
+    """Refuse, before any work is done, an output that is an input or that has nowhere to go."""
+    if output is None:
+        return
+    if os.path.isfile(output) and any(os.path.isfile(p) and os.path.samefile(output, p) for p in inputs):
+        raise InputError(f"the output {output} would overwrite the input; choose another name")
+    if os.path.isdir(output):
+        raise InputError(f"cannot write {output}: it is a folder")
+    if not os.path.isdir(folder := os.path.dirname(output) or "."):
+        raise InputError(f"cannot write {output}: there is no folder {folder}")

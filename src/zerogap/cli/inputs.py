@@ -1,0 +1,90 @@
+"""Opening a model file together with a data file, as `predict`, `verify` and `report` do."""
+
+import argparse
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier, is_regressor
+
+from zerogap.arrays import Array, Matrix
+from zerogap.certificate import Certificate
+from zerogap.cli.arguments import PROBLEM_PARAMETERS, data_options, stated_parameters
+from zerogap.cli.printing import tell
+from zerogap.io.data_files import read_model_input
+from zerogap.io.encoding import Features
+from zerogap.io.model_file import StoredModel, read_model
+from zerogap.io.options import Task
+from zerogap.io.schema import Dataset, Schema
+from zerogap.svm.resizing import matched_in_width
+
+
+@dataclass(frozen=True)
+class ModelWithData:
+    estimator: Any
+    """One of the seven estimators. It takes `X` as it is."""
+    X: Matrix
+    y: Array | None
+    """The targets, in the type of the model's classes, if the file has them."""
+    feature_names: list[str]
+    """The name of each column of `X`, or none."""
+    dataset: Dataset
+    """What was read: `rows` has the file's own row numbers, and `kept` the columns of `--keep`."""
+    stored_certificate: Certificate | None
+
+
+def open_model_with_data(arguments: argparse.Namespace, *, training_rows: bool) -> ModelWithData:
+    """Read `arguments.model` and `arguments.data`, and print the notes on the data.
+
+    The other options are those of `add_data_arguments` and, if the command has them, `add_machine_arguments`.
+    With `training_rows` the data must be what the model was fitted on, and the options of
+    `add_problem_arguments` become the estimator's parameters.
+    """
+    stored = read_model(arguments.model)
+    estimator = copy(getattr(stored.estimator, "best_estimator_", stored.estimator))
+    schema = stored.schema or _schema_of(stored)
+    dataset = read_model_input(arguments.data, schema, data_options(arguments), need_target=training_rows)
+    tell(*dataset.notes)
+    X, names = dataset.features, list(schema.kinds)
+    if stored.encoder is not None and isinstance(X, Features):
+        tell(*stored.encoder.unseen(X, dataset.rows))
+        X, names = stored.encoder.transform(X), stored.encoder.names
+    # The columns have been matched by name already.
+    vars(estimator).pop("feature_names_in_", None)
+    classes = getattr(estimator, "classes_", np.empty(0))
+    options = ("device", *PROBLEM_PARAMETERS) if training_rows else ("device",)
+    parameters = stated_parameters(arguments, options, estimator, classes.tolist())
+    estimator.set_params(n_jobs=getattr(arguments, "n_jobs", None), **parameters)
+    y = dataset.target
+    if y is not None and len(classes):
+        y = _spelled_as(classes, y)
+    estimator, X = matched_in_width(estimator, X)
+    return ModelWithData(estimator, X, y, names, dataset, getattr(stored.estimator, "certificate_", None))
+
+
+def _schema_of(stored: StoredModel) -> Schema:
+    """How to read data for a model that was fitted in Python."""
+    model = stored.estimator
+    task: Task = (
+        "classification" if is_classifier(model) else "regression" if is_regressor(model) else "one-class"
+    )
+    classes = getattr(model, "classes_", np.empty(0))
+    texts = [] if classes.dtype.kind in "iuf" else list(map(str, classes))
+    schema = Schema.plain(task, model.n_features_in_, getattr(model, "feature_names_in_", ()), texts)
+    if getattr(model, "kernel", None) == "precomputed":
+        return replace(schema, serials=tuple(range(1, model.n_features_in_ + 1)))
+    return schema
+
+
+def _spelled_as(classes: Array, labels: Array) -> Array:
+    """A file has only numbers and text, while a class may be of any type, such as bool."""
+    if classes.dtype.kind in "iuf" and labels.dtype.kind in "iuf":
+        return labels
+    found, codes = np.unique(labels, return_inverse=True)
+    places = {str(label): place for place, label in enumerate(classes)}
+    if classes.dtype.kind == "b":
+        places |= {str(int(label)): place for place, label in enumerate(classes)}
+    if not all(str(label) in places for label in found):
+        return labels
+    return np.asarray(classes[[places[str(label)] for label in found]][codes])

@@ -1,0 +1,104 @@
+"""`zerogap predict`: a model's answer for each row of a data file."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from zerogap.cli.arguments import add_data_arguments, add_machine_arguments, check_output, make_parser
+from zerogap.cli.printing import describe_scores, print_json
+from zerogap.errors import InputError
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".parquet", ".pq", ".xlsx", ".xls", ".xlsm", ".xlsb", ".ods")
+
+
+def run(argv: Sequence[str]) -> int:
+    parser = make_parser(
+        "predict",
+        "Print one prediction a line. With --keep, --scores or --probabilities, print a table with a header.",
+        "MODEL DATA",
+    )
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model file of zerogap's or LIBSVM's")
+    add("data", metavar="DATA", help="a table or a LIBSVM file; - is standard input")
+    add("-o", "--output", metavar="FILE", help="write here; .csv, .tsv, .parquet and .xlsx are tables")
+    add("--scores", action="store_true", help="add the decision values")
+    add("--probabilities", "--probability", action="store_true", help="add each class's probability")
+    add_data_arguments(parser)
+    add_machine_arguments(parser)
+    arguments = parser.parse_args(argv)
+    check_output(arguments.output, arguments.model, arguments.data)
+
+    from zerogap.cli.inputs import open_model_with_data
+    from zerogap.svm.scoring import task_scores
+
+    opened = open_model_with_data(arguments, training_rows=False)
+    dataset, results = opened.dataset, _results(opened.estimator, opened.X, arguments)
+    task, scores = dataset.schema.task, None
+    if opened.y is not None and task != "one-class":
+        scores = task_scores(task, opened.y, results["prediction"])
+    if arguments.output or not arguments.json:
+        if arguments.missing == "drop" and (dataset.kept or len(results) > 1):
+            results = {"row": dataset.rows} | results
+        _write(_beside(dataset.kept, results), arguments.output)
+    if arguments.json:
+        predictions = results.pop("prediction")
+        results.pop("row", None)
+        extras = {"kept": dataset.kept, "columns": results, "score": scores}
+        print_json({"predictions": predictions, "rows": dataset.rows, **extras})
+    elif scores is not None:
+        sys.stdout.flush()
+        print(f"against the {scores['rows']:,} targets in {arguments.data}:", file=sys.stderr)
+        print(describe_scores(scores), file=sys.stderr)
+    return 0
+
+
+def _results(estimator: Any, X: Any, arguments: argparse.Namespace) -> dict[str, Any]:
+    if arguments.scores and not hasattr(estimator, "decision_function"):
+        raise InputError("--scores is not for regression, whose prediction is its score")
+    if arguments.probabilities and not hasattr(estimator, "predict_proba"):
+        raise InputError("this model has no probabilities; train a kernel classifier with --probability")
+    results, classes = {"prediction": estimator.predict(X)}, getattr(estimator, "classes_", ())
+    if arguments.scores:
+        values = estimator.decision_function(X)
+        names = [f"score {label}" for label in classes]
+        if getattr(estimator, "decision_function_shape", None) == "ovo":
+            names = [f"score {first} against {second}" for first, second in combinations(classes, 2)]
+        results |= {"score": values} if values.ndim == 1 else dict(zip(names, values.T, strict=True))
+    if arguments.probabilities:
+        names = [f"probability {label}" for label in classes]
+        results |= dict(zip(names, estimator.predict_proba(X).T, strict=True))
+    return results
+
+
+def _beside(kept: dict[str, Any], results: dict[str, Any]) -> dict[str, Any]:
+    """The kept columns and then the results, none of which may take a kept column's name."""
+    columns = dict(kept)
+    for name, values in results.items():
+        while name in columns:
+            name = f"new {name}"
+        columns[name] = values
+    return columns
+
+
+def _write(columns: dict[str, Any], output: str | None) -> None:
+    from zerogap.io.tables.writing import write_delimited, write_table
+    from zerogap.runtime.files import write_atomically
+
+    is_table = len(columns) > 1
+    if output and (is_table or Path(output).suffix.lower() in _TABLE_SUFFIXES):
+        write_table(output, columns, header=is_table)
+    elif is_table:
+        write_delimited(sys.stdout, columns)
+    else:
+        values = columns["prediction"]
+        lines = list(map(str, values.tolist()))
+        if values.dtype.kind in "OU":
+            lines = [" ".join(line.splitlines()) for line in lines]
+        text = "\n".join([*lines, ""])
+        if output:
+            write_atomically(output, text)
+        else:
+            sys.stdout.write(text)
