@@ -12,21 +12,22 @@ import numpy as np
 from scipy.linalg.lapack import dgeqp3, dorgqr
 
 from zerogap.arrays import EPSILON, Array
-from zerogap.runtime.limits import Limits
 from zerogap.solvers.linear.normal import factorise
 from zerogap.solvers.linear.problem import LinearProblem, Solution
+from zerogap.solvers.linear.run import Run
 
 MOST_ROUNDS = 200
 
 
-def finish(problem: LinearProblem, start: Solution, good_enough: float, limits: Limits) -> Solution:
-    """Polish `start`. If that drags on, stop at a relative violation of `good_enough`."""
+def finish(problem: LinearProblem, start: Solution, run: Run) -> Solution:
+    """Polish `start`. If that drags on, settle step by step for less, though still far under `tol`."""
     lower, upper = problem.lower, problem.upper
     beta, best = start.beta.copy(), start.w
     free = (beta > lower) & (beta < upper)
     released = np.empty(0, np.intp)
-    for rounds in range(MOST_ROUNDS):
-        if limits.expired():
+    round_cost = np.count_nonzero(free) * len(best) * (10 + len(best) / 10)
+    for rounds in range(int(np.clip(2e9 / (1 + round_cost), 12, MOST_ROUNDS))):
+        if run.limits.expired():
             break
         rows = np.flatnonzero(free)
         w, noise, blockers = _minimise_over(problem, rows, beta)
@@ -35,15 +36,15 @@ def finish(problem: LinearProblem, start: Solution, good_enough: float, limits: 
             continue
         best, free = w, (beta > lower) & (beta < upper)
         residual = _place_thresholds(problem, w, beta, free)
-        violation = np.maximum(residual * (beta < upper), -residual * (beta > lower))
+        violation = problem.violations(beta, residual)
         violation[free] = 0.0
-        allowed = noise * (1 if rounds < 20 else max(1.0, good_enough / EPSILON * (rounds - 19) / 50))
+        allowed = noise * (1 if rounds < 20 else max(1.0, 1e-8 * run.tol / EPSILON * (rounds - 19)))
         violators = np.flatnonzero(violation > allowed)
         if not len(violators) or np.array_equal(violators, released):
             break
         released = violators
         free[violators[np.argsort(-violation[violators], kind="stable")[: 2 + len(w) // 8]]] = True
-    return Solution(best, beta, start.iterations)
+    return Solution(best, beta)
 
 
 def _minimise_over(problem: LinearProblem, rows: Array, beta: Array) -> tuple[Array, float, Array]:
@@ -53,8 +54,7 @@ def _minimise_over(problem: LinearProblem, rows: Array, beta: Array) -> tuple[Ar
     if not len(rows):
         return w, 16 * EPSILON * np.abs(problem.target).max(), rows
     block = problem.design.dense(rows)[:, :features]
-    magnitudes = np.abs(block)
-    parts = [slice(*rows.searchsorted((group.start, group.stop))) for group in problem.groups]
+    parts = problem.groups_among(rows)
 
     lower, upper, values = problem.lower[rows], problem.upper[rows], beta[rows]
     scale = float(np.abs(values).max()) or float(np.abs(beta).max()) or 1.0
@@ -70,7 +70,7 @@ def _minimise_over(problem: LinearProblem, rows: Array, beta: Array) -> tuple[Ar
             values[part] -= ease[part].dot(values[part]) / (ease[part].sum() or 1.0)
         return values
 
-    noise = 16 * EPSILON * float((magnitudes.dot(np.abs(w[:features])) + np.abs(target)).max())
+    noise = 16 * EPSILON * float((np.abs(block).dot(np.abs(w[:features])) + np.abs(target)).max())
     noise += problem.reach * np.abs(beta).sum() * (16 * EPSILON) ** 2
     block, target = centred(block), centred(target)
     solve = _newton_solver(np.multiply(block, root[:, None], order="F"), noise / scale)
@@ -131,11 +131,6 @@ def _place_thresholds(problem: LinearProblem, w: Array, beta: Array, free: Array
         if free[group].any():
             w[column] = part[free[group]].mean()
         else:
-            rising, falling = (
-                part[beta[group] < problem.upper[group]],
-                part[beta[group] > problem.lower[group]],
-            )
-            ends = [pick(side) for pick, side in ((np.max, rising), (np.min, falling)) if len(side)]
-            w[column] = sum(ends) / max(1, len(ends))
+            w[column] = problem.level_thresholds(beta, residual)[0][column - problem.features]
         part -= w[column]
     return residual

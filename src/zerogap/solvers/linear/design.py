@@ -3,8 +3,8 @@
 The caller's storage never decides, so dense and sparse input give the same bits.
 """
 
-from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -20,6 +20,8 @@ SPARSE_BELOW = 0.2
 @dataclass(frozen=True)
 class DenseDesign:
     values: Array
+    memo: dict[str, Any] = field(default_factory=dict, init=False)
+    """What the problems that share this design need work out only once."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -41,6 +43,11 @@ class DenseDesign:
         """Aᵀβ."""
         return np.asarray(beta.dot(self.values))
 
+    @property
+    def pass_cost(self) -> float:
+        """Rough nanoseconds for `times` and `combine` together."""
+        return 0.5 * self.values.size + 10 * len(self.values)
+
     def gram(self, rows: Array, weights: Array) -> Array:
         """The upper triangle of Σ weight·aaᵀ over `rows`, with zeros below it."""
         total = np.zeros((self.shape[1], self.shape[1]))
@@ -60,14 +67,30 @@ class DenseDesign:
         """Of each row's first `features` entries."""
         return np.asarray(np.einsum("ij,ij->i", self.values[:, :features], self.values[:, :features]))
 
+    def squared(self) -> Self:
+        return type(self)(self.values**2)
+
+    def scaled(self, factors: Array) -> Self:
+        """With each column multiplied by its factor."""
+        return type(self)(self.values * factors)
+
+    def flat(self) -> tuple[Array, Array, Array]:
+        """The arrays that coordinate descent reads. Dense rows need no columns."""
+        starts = np.arange(len(self.values) + 1, dtype=np.uint64) * np.uint64(self.shape[1])
+        return starts, np.empty(0, np.uint32), self.values.ravel()
+
+    def matrix(self) -> Matrix:
+        return self.values
+
 
 @dataclass(frozen=True)
 class SparseDesign:
     starts: Array
     columns: Array
-    """Unsigned, like `starts`, which spares compiled loops the test for negative indices."""
+    """Sorted within each row. Unsigned, like `starts`, which spares compiled loops the test for negative indices."""
     values: Array
     width: int
+    memo: dict[str, Any] = field(default_factory=dict, init=False)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -105,7 +128,20 @@ class SparseDesign:
     def squared_norms(self, features: int) -> Array:
         counted = np.zeros(self.width)
         counted[:features] = 1.0
-        return replace(self, values=self.values**2).times(counted)
+        return self.squared().times(counted)
+
+    def squared(self) -> Self:
+        return replace(self, values=self.values**2)
+
+    def scaled(self, factors: Array) -> Self:
+        return replace(self, values=self.values * factors.take(self.columns))
+
+    def flat(self) -> tuple[Array, Array, Array]:
+        return self.starts, self.columns, self.values
+
+    @property
+    def pass_cost(self) -> float:
+        return 1.5 * self.entries + 10 * self.shape[0] + self.width
 
     def matrix(self) -> Matrix:
         parts = self.values, self.columns.view(np.int32), self.starts.view(np.int64)
@@ -115,13 +151,21 @@ class SparseDesign:
 Design: TypeAlias = DenseDesign | SparseDesign
 
 
+def design_of(matrix: Matrix) -> Design:
+    """A design stored as `matrix` is, in any order or sparse format."""
+    if not sp.issparse(matrix):
+        return DenseDesign(np.ascontiguousarray(matrix))
+    rows = matrix.tocsr()
+    rows = rows if rows.has_sorted_indices else rows.sorted_indices()
+    return SparseDesign(
+        rows.indptr.astype(np.uint64), rows.indices.astype(np.uint32), rows.data, rows.shape[1]
+    )
+
+
 def count_nonzeros(X: Matrix, rows: Array) -> float:
     """About how many non-zeros X[rows] has, judged by a sample that is the same for either storage."""
     sample = rows[:: max(1, len(rows) // 64)]
-    if sp.issparse(X):
-        found = (X.indptr[sample + 1] - X.indptr[sample]).sum()
-    else:
-        found = np.count_nonzero(X[sample])
+    found = (X.indptr[sample + 1] - X.indptr[sample]).sum() if sp.issparse(X) else np.count_nonzero(X[sample])
     return float(found * len(rows) / len(sample))
 
 
@@ -134,19 +178,26 @@ def build_design(X: Matrix, rows: Array, extra: Array, *, centre: bool) -> tuple
     features = X.shape[1]
     origin = np.zeros(features)
     if count_nonzeros(X, rows) >= SPARSE_BELOW * len(rows) * features or len(rows) * features <= 10_000:
-        chosen = X[rows].toarray() if sp.issparse(X) else X.take(rows, axis=0)
+        values, step = np.empty((len(rows), features + extra.shape[1])), 1 + 131_072 // features
+        for first in range(0, len(rows), step):
+            tile = rows[first : first + step]
+            values[first : first + step, :features] = X[tile].toarray() if sp.issparse(X) else X.take(tile, 0)
+        values[:, features:] = extra
         if centre:
-            origin = np.ones(len(rows)).dot(chosen) / len(rows)
-            chosen -= origin
-        return DenseDesign(np.concatenate((chosen, extra), axis=1)), origin
+            origin = np.ones(len(rows)).dot(values)[:features] / len(rows)
+            values -= np.append(origin, np.zeros(extra.shape[1]))
+        return DenseDesign(values), origin
+    if 2 * len(rows) < X.shape[0]:
+        X, rows = X[rows], np.arange(len(rows))
     if sp.issparse(X):
+        X = X if X.has_sorted_indices else X.sorted_indices()
         starts, columns, values = X.indptr.astype(np.uint64), X.indices.astype(np.uint32), X.data
     else:
         places = np.flatnonzero(X != 0)
         starts = places.searchsorted(np.arange(len(X) + 1) * features).astype(np.uint64)
         values = X.ravel().take(places)
         columns = (places - places // features * features).astype(np.uint32)
-    design = _gather(starts, columns, np.require(values, requirements="CW"), features, rows, extra)
+    design = _gather(starts, columns, np.require(values, requirements=["C", "W"]), features, rows, extra)
     if centre and np.diff(design.starts).min() > 1:
         columns = design.columns.view(np.int32)
         full = np.bincount(columns, minlength=design.width)[:features] == len(rows)

@@ -1,45 +1,77 @@
-"""The kernel dual for K = XXᵀ, solved through the features, so that neither C nor scaling slows it."""
+"""The kernel dual for K = XXᵀ, solved through the features, so that no kernel value is ever formed."""
 
 import numpy as np
 
 from zerogap.arrays import Array, Matrix
 from zerogap.runtime.limits import Limits
-from zerogap.solvers.linear.active_set import finish
-from zerogap.solvers.linear.design import build_design
-from zerogap.solvers.linear.interior import solve_interior
-from zerogap.solvers.linear.problem import LinearProblem
+from zerogap.solvers.linear.descent import descend
+from zerogap.solvers.linear.design import SPARSE_BELOW, build_design, count_nonzeros
+from zerogap.solvers.linear.euclidean import by_conjugate_gradients, factorising_cost
+from zerogap.solvers.linear.problem import LinearProblem, Solution
+from zerogap.solvers.linear.run import Run
+from zerogap.solvers.linear.screening import solve_hinge
 from zerogap.solvers.problem import DualProblem
+
+MOST_FEATURES = 1000
 
 
 def suits(X: Matrix, problem: DualProblem) -> bool:
     """Whether `solve_low_rank` is expected to beat the working-set solver."""
     size, features = len(problem.rows), X.shape[1]
-    return bool(size > 100 and features <= 1000 and size >= 2 * features)
+    if _is_narrow(size, features):
+        return size > 100
+    if size < 2000 or problem.relative or not np.isfinite(problem.upper - problem.lower).all():
+        return False
+    return size >= 20_000 or count_nonzeros(X, problem.rows) < SPARSE_BELOW / 4 * size * features
 
 
 def solve_low_rank(
-    X: Matrix, problem: DualProblem, tol: float, limits: Limits, threads: int
+    X: Matrix, problem: DualProblem, tol: float, limits: Limits, threads: int, index: int = 0
 ) -> tuple[Array, int]:
-    """A feasible β, optimal unless `limits` cut it short, and the iterations taken."""
-    linear = _through_features(X, problem)
-    start = problem.start
-    residual = linear.residual(linear.weights(start))
-    if all(_is_level(linear, group, start, residual) for group in linear.groups):
-        return start.copy(), 0
+    """A feasible β and the iterations taken. Progress is reported as problem number `index`.
+
+    β is optimal unless `limits` cut it short, or the data is both wide and very badly scaled.
+    """
+    linear, run = _through_features(X, problem), Run(tol, limits, threads, index)
+    beta = np.array(problem.start, np.float64)
+    w = linear.weights(beta)
+    residual = linear.residual(w)
+    w[linear.features :], violation = linear.level_thresholds(beta, residual)
+    if violation <= 0:
+        return beta, 0
     with np.errstate(all="ignore"):
-        solution = solve_interior(linear, 1e-8, limits.max_iter, limits, threads)
-        if solution.iterations < limits.max_iter and not limits.expired():
-            return finish(linear, solution, 1e-6 * tol, limits).beta, solution.iterations
+        best = _solve(linear, Solution(w, beta), run, descending=suits(X, problem) and not problem.relative)
+        if not run.stopped and np.isfinite(best).all():
+            return best, run.iterations
         # An early iterate can be worse than the start, so take the best point between the two.
-        step = solution.beta - start
+        step = np.nan_to_num(best - beta)
         w_step = linear.penalty * linear.design.combine(step)
         share = np.clip(np.nan_to_num(step.dot(residual) / w_step.dot(w_step)), 0.0, 1.0)
-    return np.clip(start + share * step, problem.lower, problem.upper), solution.iterations
+    return np.clip(beta + share * step, linear.lower, linear.upper), run.iterations
 
 
-def _is_level(problem: LinearProblem, group: slice, beta: Array, residual: Array) -> bool:
-    rising = residual[group].max(where=beta[group] < problem.upper[group], initial=-np.inf)
-    return bool(rising <= residual[group].min(where=beta[group] > problem.lower[group], initial=np.inf))
+def _is_narrow(size: int, features: int) -> bool:
+    return features <= MOST_FEATURES and size >= 2 * features
+
+
+def _solve(problem: LinearProblem, start: Solution, run: Run, *, descending: bool) -> Array:
+    narrow = _is_narrow(len(start.beta), problem.features)
+    passes = factorising_cost(problem.design, smooth=False) / problem.design.pass_cost if narrow else 3000
+    if descending and passes > 1000 and np.isfinite(problem.upper - problem.lower).all():
+        for solution in descend(problem, start, run, min(passes, 3000)):
+            if _meets_kkt(problem, solution.beta, run.tol / 2):
+                return solution.beta
+        if not narrow:
+            stalled = solution
+            for solution in by_conjugate_gradients(problem, stalled, run, 5000):
+                if _meets_kkt(problem, solution.beta, run.tol / 2):
+                    break
+            return solution.beta
+    return solve_hinge(problem, start, run, exact=True).beta
+
+
+def _meets_kkt(problem: LinearProblem, beta: Array, tol: float) -> bool:
+    return problem.level_thresholds(beta, problem.residual(problem.weights(beta)))[1] <= tol
 
 
 def _through_features(X: Matrix, problem: DualProblem) -> LinearProblem:
@@ -48,12 +80,9 @@ def _through_features(X: Matrix, problem: DualProblem) -> LinearProblem:
         marks[group, column] = 1.0
     design, origin = build_design(X, problem.rows, marks, centre=True)
     sums = np.array([problem.start[group].sum() for group in problem.groups])
-    # Xᵀβ is the centred Aᵀβ plus origin·Σβ. A total that is zero but for rounding must not bring the offset back.
-    total = sums.sum() if abs(sums.sum()) > 1e-12 * np.abs(problem.start).sum() else 0.0
+    target, lower, upper = np.array((problem.target, problem.lower, problem.upper), np.float64)
+    # Xᵀβ is the centred Aᵀβ plus origin·Σβ. A total of mere rounding must not bring the offset back.
+    if abs(sums.sum()) > 1e-12 * np.abs(problem.start).sum():
+        target -= sums.sum() * design.times(np.concatenate((origin, np.zeros_like(sums))))
     shift = np.concatenate((np.zeros_like(origin), sums))
-    target, lower, upper = (
-        np.array(part, np.float64) for part in (problem.target, problem.lower, problem.upper)
-    )
-    if total:
-        target -= total * design.times(np.concatenate((origin, np.zeros_like(sums))))
-    return LinearProblem(design, target, lower, upper, shift, problem.groups)
+    return LinearProblem(design, target, lower, upper, np.zeros_like(target), shift, problem.groups)

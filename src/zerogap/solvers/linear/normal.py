@@ -6,13 +6,27 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from zerogap.arrays import EPSILON, Array
-from zerogap.runtime.limits import Limits
 from zerogap.runtime.threads import parallel_map
 from zerogap.solvers.linear.design import Design
+from zerogap.solvers.linear.run import Run
+
+Solver = Callable[[Array], Array]
+
+WIDEST = 4000
+"""The largest matrix to factorise: that takes about half a second, and cannot be interrupted."""
 
 
-def weighted_gram(design: Design, rows: Array, weights: Array, limits: Limits, threads: int) -> Array:
-    """The upper triangle of Σ weight·aaᵀ over `rows`. It is incomplete if `limits` has expired."""
+def step_cost(design: Design) -> float:
+    """Rough nanoseconds to form and factorise the normal matrix."""
+    return design.gram_cost + factor_cost(design.shape[1])
+
+
+def factor_cost(width: int) -> float:
+    return width**2 * (3 + width / 150) if width <= WIDEST else np.inf
+
+
+def weighted_gram(design: Design, rows: Array, weights: Array, run: Run) -> Array:
+    """The upper triangle of Σ weight·aaᵀ over `rows`. It is incomplete if the run has expired."""
     cost = design.gram_cost * len(rows) / design.shape[0]
     pieces = int(min(cost / max(3e5, 20 * design.shape[1] ** 2), max(8, cost / 5e7)))
     if pieces < 2:
@@ -24,25 +38,31 @@ def weighted_gram(design: Design, rows: Array, weights: Array, limits: Limits, t
 
     total = np.zeros((design.shape[1], design.shape[1]))
     firsts = range(0, len(rows), step)
-    for wave in range(0, len(firsts), max(8, threads)):
-        if limits.expired():
+    batch = max(8, run.threads)
+    for wave in range(0, len(firsts), batch):
+        if run.limits.expired():
             break
-        for part in parallel_map(piece, firsts[wave : wave + max(8, threads)], threads):
+        for part in parallel_map(piece, firsts[wave : wave + batch], run.threads):
             total += part
     return total
 
 
-def factorise(gram: Array, diagonal: Array) -> Callable[[Array], Array]:
-    """A solver for `gram` (upper triangle) plus `diagonal`, damped only as far as rounding demands.
+def cholesky(gram: Array, diagonal: Array) -> Array:
+    """The lower factor of `gram` (upper triangle) plus `diagonal`, damped only as far as rounding demands.
 
     The damping is relative to each diagonal entry, so the scales of the features do not matter.
     """
-    entries = np.maximum(gram.diagonal() + diagonal, np.finfo(np.float64).tiny)
+    entries = np.maximum(gram.diagonal() + diagonal, 1e-290)
     damping = 8 * EPSILON
     while True:
         matrix = gram.copy()
         matrix.ravel()[:: len(matrix) + 1] = entries * (1 + damping)
         factor, failed = dpotrf(matrix.T, 1, 0, 1)
         if not failed or damping > 1:
-            return lambda right: np.asarray(dpotrs(factor, right, 1)[0])
+            return np.asarray(factor)
         damping *= 30
+
+
+def factorise(gram: Array, diagonal: Array) -> Solver:
+    factor = cholesky(gram, diagonal)
+    return lambda right: dpotrs(factor, right, 1)[0]

@@ -1,9 +1,10 @@
-"""The saddle problem behind every linear model with a Euclidean penalty:
+"""The saddle problem behind the linear models:
 
     min over w,  max over lower ≤ β ≤ upper    ½ Σ penalty·w² + shiftᵀw + βᵀ(target − Aw) − ½ Σ ridge·β²
 
 At the optimum penalty·w + shift = Aᵀβ. The penalty is 1, except on the last columns of A, which mark the
 groups: there it is 0, so the group's Σβ is fixed at its shift, and its entry of w is its threshold.
+A row without a ridge has a hinge loss, and a row with one a squared loss.
 """
 
 from dataclasses import dataclass, replace
@@ -15,6 +16,9 @@ import numpy as np
 from zerogap.arrays import EPSILON, Array
 from zerogap.solvers.linear.design import Design
 
+SMALL = 200_000
+"""A design with no more entries than this is solved to machine precision, which costs it little."""
+
 
 @dataclass(frozen=True)
 class LinearProblem:
@@ -22,17 +26,26 @@ class LinearProblem:
     target: Array
     lower: Array
     upper: Array
+    ridge: Array
     shift: Array
     groups: tuple[slice, ...] = ()
+    penalised: bool = True
+    """If not, the penalty is 0 throughout."""
+    constant: float = 0.0
+    """Added to the objective."""
 
     @property
     def features(self) -> int:
         return len(self.shift) - len(self.groups)
 
     @cached_property
+    def smooth(self) -> bool:
+        return bool(self.ridge.all())
+
+    @cached_property
     def penalty(self) -> Array:
-        penalty = np.ones(len(self.shift))
-        penalty[self.features :] = 0.0
+        penalty = np.zeros(len(self.shift))
+        penalty[: self.features] = self.penalised
         return penalty
 
     @cached_property
@@ -41,12 +54,36 @@ class LinearProblem:
         sample = self.design.take(np.arange(0, len(self.target), 1 + len(self.target) // 256))
         return float(sample.squared_norms(self.features).mean()) or 1.0
 
+    @cached_property
+    def target_scale(self) -> float:
+        """The size of a typical residual, before any fitting."""
+        return float(self.target.std() or np.abs(self.target).max() or 1.0)
+
     def weights(self, beta: Array) -> Array:
         """The w that β implies, with zero thresholds."""
         return np.asarray(self.penalty * (self.design.combine(beta) - self.shift))
 
     def residual(self, w: Array) -> Array:
         return np.asarray(self.target - self.design.times(w))
+
+    def violations(self, beta: Array, residual: Array) -> Array:
+        """How hard each variable is pulled in a direction that its bounds allow."""
+        pull = residual - self.ridge * beta
+        return np.asarray(np.maximum(pull * (beta < self.upper), -pull * (beta > self.lower)))
+
+    def primal(self, w: Array, residual: Array) -> float:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            best = np.fmin(np.fmax(residual / self.ridge, self.lower), self.upper)
+            loss = best.dot(residual - self.ridge * best / 2)
+        return float(w.dot(self.penalty * w / 2 + self.shift) + loss + self.constant)
+
+    def dual(self, beta: Array, w: Array) -> float:
+        """Its value at a feasible β, given the w that it implies."""
+        gain = beta.dot(self.target - self.ridge * beta / 2)
+        return float(gain - w.dot(self.penalty * w) / 2 + self.constant)
+
+    def bounds(self, w: Array, beta: Array) -> tuple[float, float]:
+        return self.primal(w, self.residual(w)), self.dual(beta, self.weights(beta))
 
     def restricted(self, rows: Array, beta: Array) -> Self:
         """The problem in the sorted `rows` alone, with the other variables held at `beta`."""
@@ -58,16 +95,31 @@ class LinearProblem:
             target=self.target[rows],
             lower=self.lower[rows],
             upper=self.upper[rows],
+            ridge=self.ridge[rows],
             shift=self.shift - self.design.combine(held),
-            groups=tuple(slice(*rows.searchsorted((group.start, group.stop))) for group in self.groups),
+            groups=self.groups_among(rows),
+            constant=self.constant + held.dot(self.target - self.ridge * held / 2),
         )
+
+    def groups_among(self, rows: Array) -> tuple[slice, ...]:
+        return tuple(slice(*rows.searchsorted((group.start, group.stop))) for group in self.groups)
+
+    def level_thresholds(self, beta: Array, residual: Array) -> tuple[Array, float]:
+        """The middle of the interval that KKT allows each threshold, and how far the ends cross at worst."""
+        thresholds, crossing = np.zeros(len(self.groups)), 0.0
+        for index, group in enumerate(self.groups):
+            rising = residual[group].max(where=beta[group] < self.upper[group], initial=-np.inf)
+            falling = residual[group].min(where=beta[group] > self.lower[group], initial=np.inf)
+            ends = [end for end in (rising, falling) if abs(end) < np.inf]
+            thresholds[index], crossing = sum(ends) / max(1, len(ends)), max(crossing, rising - falling)
+        return thresholds, crossing
 
     def restore_sums(self, beta: Array, residual: Array) -> None:
         """Give each group its sum: through the free variables if they can, else the keenest of the rest."""
         for group, wanted in zip(self.groups, self.shift[self.features :], strict=True):
             part, lower, upper = beta[group], self.lower[group], self.upper[group]
             missing = wanted - part.sum()
-            if abs(missing) <= EPSILON * np.abs(part).max(initial=0.0):
+            if not len(part) or abs(missing) <= EPSILON * np.abs(part).max():
                 continue
             bound = upper if missing > 0 else lower
             free = np.flatnonzero((part > lower) & (part < upper))
@@ -87,4 +139,3 @@ class LinearProblem:
 class Solution:
     w: Array
     beta: Array
-    iterations: int
