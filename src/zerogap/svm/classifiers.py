@@ -5,9 +5,15 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 
 from zerogap.arrays import Array
+from zerogap.runtime.threads import thread_count
+from zerogap.solvers.working_set.loop import Settings
 from zerogap.svm import validation
+from zerogap.svm.kernel.calibration import calibrate
 from zerogap.svm.kernel.estimator import KernelSVM
 from zerogap.svm.kernel.formulation import Examples, Formulation, SoftMargin
 from zerogap.svm.kernel.nu import NuMargin, refuse_infeasible_nu, refuse_zero_margin
@@ -15,6 +21,7 @@ from zerogap.svm.kernel.rows import RowSummary
 from zerogap.svm.kernel.separability import refuse_identical_rows, refuse_overlap
 from zerogap.svm.kernel.space import Space
 from zerogap.svm.kernel.training import Trained
+from zerogap.svm.probability import probabilities
 
 
 class KernelClassifier(ClassifierMixin, KernelSVM):
@@ -26,6 +33,40 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
         if np.count_nonzero(np.bincount(labels, weights)) < 2:
             raise ValueError("Invalid input - all samples with positive weights belong to the same class.")
         return Examples.weighted(labels, len(self.classes_), labels, weights, getattr(self, "C", 1.0))
+
+    def _wants_probabilities(self) -> bool:
+        return bool(self.probability) and self.probability != "deprecated"
+
+    def _offers_probabilities(self) -> bool:
+        if not self._wants_probabilities():
+            raise AttributeError("predict_proba is not available when probability=False")
+        return True
+
+    def _calibrate(
+        self, formulation: Formulation, trained: Trained, space: Space, settings: Settings, weights: Array
+    ) -> None:
+        self.probA_, self.probB_ = np.empty(0), np.empty(0)
+        if self._wants_probabilities():
+            random = check_random_state(0 if self.random_state is None else self.random_state)
+            self.probA_, self.probB_ = calibrate(
+                space.gram, formulation, trained.coefficients, settings, weights, random
+            )
+
+    @available_if(_offers_probabilities)
+    def predict_proba(self, X: Any) -> Array:
+        """Each class's probability, in the order of `classes_`. Near a boundary the likeliest may not be `predict`'s."""
+        predictor = self._predictor()
+        if len(self.probA_) == 0:
+            raise NotFittedError("predict_proba is not available when fitted with probability=False")
+        decisions = predictor.decisions(self._check_rows(X, reset=False))
+        return probabilities(
+            decisions, self.probA_, self.probB_, len(self.classes_), thread_count(self.n_jobs)
+        )
+
+    @available_if(_offers_probabilities)
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`."""
+        return np.asarray(np.log(self.predict_proba(X)))
 
     def decision_function(self, X: Any) -> Array:
         """For two classes, a value that is positive for `classes_[1]`; otherwise see `decision_function_shape`."""

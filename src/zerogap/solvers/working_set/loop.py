@@ -8,6 +8,7 @@ The means, in order: a tighter goal, float64 throughout, Newton steps, larger bl
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,31 +52,50 @@ def solve(
 
     Progress is reported under the problems' `names`.
     """
-    solver, audit = _Solver(gram, batch, start, settings, names), Audit(gram, batch, settings.tol)
+    solver, audit = _Solver(gram, batch, settings, names), Audit(gram, batch, settings.tol)
+    solver.move_to(start)
     solver.progress["steps"] = 0 if spent is None else spent
-    pending = np.arange(batch.problems)
-    while len(pending):
-        precise = solver.progress["precise"][pending]
-        solver.descend(pending[~precise], precise=False)
-        solver.descend(pending[precise], precise=True)
-        solver.submit(pending, audit)
-        failed = pending[~audit.passed[pending]].tolist()
-        pending = np.array([p for p in failed if solver.escalate(p, audit.verdicts[p])], np.int64)
+    if not start.any():
+        solver.start_on_samples()
+    solver.run(audit, trusting=False)
     return Solution(solver.beta, audit.thresholds, audit.verdicts, solver.progress["steps"])
 
 
+def estimate(
+    gram: Gram, batch: Batch, beta: Array, variants: Iterable[tuple[Batch, Array]], settings: Settings
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Solve variants of a batch with other bounds, each from its own start near the batch's solution `beta`.
+
+    Yields each one's (β, every slot's value, thresholds). They share the values of `beta` and any kept
+    columns, and are audited only where the solver itself is in doubt.
+    """
+    solver = _Solver(gram, batch, settings, np.empty(0, np.int64))
+    solver.move_to(beta)
+    solved = [array.copy() for array in solver.iterate]
+    for solver.batch, start in variants:
+        for array, saved in zip(solver.iterate, solved, strict=True):
+            array[:] = saved
+        solver.move_to(start)
+        solver.run(Audit(gram, solver.batch, settings.tol), trusting=True)
+        yield (
+            solver.beta,
+            solver.values,
+            np.column_stack([solver.progress[name] for name in rounds.THRESHOLDS]),
+        )
+
+
 class _Solver:
-    def __init__(self, gram: Gram, batch: Batch, start: Array, settings: Settings, names: Array) -> None:
+    def __init__(self, gram: Gram, batch: Batch, settings: Settings, names: Array) -> None:
         self.gram, self.batch, self.settings, self.names = gram, batch, settings, names
-        slots, variables, problems = len(batch.rows), len(start), batch.problems
-        self.start, self.beta = start, start.copy()
+        slots, variables, problems = len(batch.rows), len(batch.target), batch.problems
+        self.beta = np.zeros(variables)
         self.values, self.errors = np.zeros(slots), np.zeros(slots)
         self.sizes = np.empty((problems, MAX_DEPTH), np.int64)
         self.sizes[:, 0] = counts = batch.bounds[1:] - batch.bounds[:-1]
         self.stack = np.arange(slots), self.sizes, np.empty(2 * slots, np.int64), np.empty(2 * slots)
         self.marks = np.empty((problems, MAX_DEPTH, 2))
         self.iterate = self.beta, self.values, self.errors, np.zeros(variables, np.int32)
-        self.progress = progress = np.zeros(problems, rounds.PROGRESS)
+        self.progress = np.zeros(problems, rounds.PROGRESS)
         self.records: dict[int, tuple[float, float, int]] = {}
         """For each problem that has failed an audit: its best dual, its best violation, and its strikes."""
         longest = int(counts.max()) * (variables // slots)
@@ -108,21 +128,51 @@ class _Solver:
             np.zeros(problems + 1, np.int64),
             np.empty(variables + 1),
         )
-        progress["goal"] = 0.0 if settings.polish else 0.8 * settings.tol
-        progress["precise"] = settings.polish or not gram.suits_single
-        progress["newton"] = settings.polish
-        progress["least_block"] = 2 * longest if settings.polish else gram.least_block
-        progress["round_limit"] = 1000 + counts // 16
-        if start.any():
-            self._recompute(np.arange(slots), precise=bool(progress["precise"][0]))
-            gains = (start * batch.target).reshape(-1, slots).sum(axis=0) - batch.net(start) * self.values / 2
-            progress["dual"] = np.add.reduceat(gains, batch.bounds[:-1])
-        elif settings.shrinking and not settings.polish and self.columns is None:
-            rounds.push_samples(batch.bounds, self.beta, self.stack, self.marks, progress, self.scratch)
 
-    def _recompute(self, slots: Array, precise: bool) -> None:
-        self.values[slots], errors = self.gram.multiply(self.batch.product(slots, self.beta), precise)
-        self.errors[slots] = errors * PESSIMISM if precise else errors
+    def move_to(self, start: Array) -> None:
+        """Begin afresh at `start`. Every slot must be awake."""
+        batch, progress, polish, counts = self.batch, self.progress, self.settings.polish, self.sizes[:, 0]
+        precise = polish or not self.gram.suits_single
+        progress.view(np.uint8).fill(0)
+        self.records.clear()
+        progress["goal"] = 0.0 if polish else 0.8 * self.settings.tol
+        progress["precise"], progress["newton"] = precise, polish
+        progress["least_block"] = 2 * len(self.scratch[0]) if polish else self.gram.least_block
+        progress["round_limit"] = 1000 + counts // 16
+        if not (start.any() or self.beta.any()):
+            return
+        change, slots = batch.net(start - self.beta), np.arange(len(batch.rows))
+        self._add(
+            batch.product(slots, change), np.arange(batch.problems), slots, change.nonzero()[0], precise
+        )
+        self.beta[:] = start
+        gains = (start * batch.target).reshape(-1, len(slots)).sum(axis=0) - batch.net(
+            start
+        ) * self.values / 2
+        progress["dual"] = np.add.reduceat(gains, batch.bounds[:-1])
+
+    def start_on_samples(self) -> None:
+        if self.settings.shrinking and not self.settings.polish and self.columns is None:
+            rounds.push_samples(
+                self.batch.bounds, self.beta, self.stack, self.marks, self.progress, self.scratch
+            )
+
+    def run(self, audit: Audit, trusting: bool) -> None:
+        """`trusting` spares the audit to the problems that reach their goal without trouble."""
+        progress, pending = self.progress, np.arange(self.batch.problems)
+        while len(pending):
+            precise = progress["precise"][pending]
+            self.descend(pending[~precise], precise=False)
+            self.descend(pending[precise], precise=True)
+            if trusting:
+                pending = pending[
+                    (progress["stalled"] | (progress["rounds"] >= progress["round_limit"]))[pending]
+                ]
+                if not len(pending):
+                    return
+            self.submit(pending, audit)
+            failed = pending[~audit.passed[pending]].tolist()
+            pending = np.array([p for p in failed if self.escalate(p, audit.verdicts[p])], np.int64)
 
     def descend(self, problems: Array, precise: bool) -> None:
         """Run rounds until every slot of these problems is awake and none has anything left to do."""
@@ -141,7 +191,7 @@ class _Solver:
                 self.chosen
             )  # fmt: skip
             todo = actions[problems]
-            if limits.verbose or self.names[problems[0]] == 0:
+            if self._is_heard(problems):
                 duals = progress["dual"][problems]
                 self._report(problems, duals + progress["gap"][problems], duals)
             if not todo.any():
@@ -178,26 +228,25 @@ class _Solver:
             product = Product(
                 targets[:size], target_bounds[cut], sources[:count], source_bounds[cut], weights[:count]
             )
-            result = None
-            if self.columns is not None and not precise:
-                result = self.columns.multiply(product, problems, self.source_slots[:count])
-                self.columns = None if result is None else self.columns
-            sums, errors = result or self.gram.multiply(product, precise)
-            rounds.absorb(
-                self.target_slots[:size],
-                sums,
-                errors,
-                PESSIMISM if precise else 1.0,
-                self.values,
-                self.errors,
-            )
+            self._add(product, problems, self.target_slots[:size], self.source_slots[:count], precise)
+
+    def _add(self, product: Product, problems: Array, targets: Array, sources: Array, precise: bool) -> None:
+        """Add a product to the values. `targets` and `sources` are its slots."""
+        result = None
+        if self.columns is not None and not precise:
+            result = self.columns.multiply(product, problems, sources)
+            self.columns = None if result is None else self.columns
+        sums, errors = result or self.gram.multiply(product, precise)
+        rounds.absorb(targets, sums, errors, PESSIMISM if precise else 1.0, self.values, self.errors)
 
     def _refresh(self, problems: Array) -> None:
         """Clear float32's accumulated error from the active slots, where it has come near the goal."""
         order, starts = self.stack[0], self.batch.bounds[problems]
         ends = starts + self.sizes[problems, self.progress["depth"][problems]]
         slots = np.concatenate([order[start:end] for start, end in zip(starts, ends, strict=True)])
-        self._recompute(slots[self.errors[slots] > 0.1 * PESSIMISM * self.settings.tol], precise=True)
+        slots = slots[self.errors[slots] > 0.1 * PESSIMISM * self.settings.tol]
+        self.values[slots], errors = self.gram.multiply(self.batch.product(slots, self.beta), True)
+        self.errors[slots] = errors * PESSIMISM
 
     def submit(self, problems: Array, audit: Audit) -> None:
         """Have these problems audited. Float64 values carry no true bound, so none of them is trusted."""
@@ -206,11 +255,14 @@ class _Solver:
             self.errors[self.batch.slots(precise)] = np.inf
         exact = audit.run(problems, self.beta, self.values, self.errors, self.progress["cushion"].copy())
         self.errors[exact] *= PESSIMISM
-        if self.settings.limits.verbose or self.names[problems[0]] == 0:
+        if self._is_heard(problems):
             self._report(problems, audit.verdicts["primal"][problems], audit.verdicts["dual"][problems])
 
+    def _is_heard(self, problems: Array) -> bool:
+        """A progress bar hears of every named problem; otherwise only the first one's history is kept."""
+        return len(self.names) > 0 and (self.settings.limits.verbose or self.names[problems[0]] == 0)
+
     def _report(self, problems: Array, primals: Array, duals: Array) -> None:
-        """A progress bar hears of every problem; otherwise only the first one's history is kept."""
         limits = self.settings.limits
         for k in range(len(problems) if limits.verbose else 1):
             limits.report(int(self.names[problems[k]]), float(primals[k]), float(duals[k]), self.settings.tol)

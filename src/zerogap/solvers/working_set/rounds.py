@@ -19,8 +19,9 @@ SETTLED, BLOCK, WAKE, REFRESH = range(4)
 PESSIMISM = 1000.0
 """About how many times a true error bound exceeds the error actually made."""
 
+THRESHOLDS = ("first_threshold", "second_threshold")
 PROGRESS = np.dtype(
-    [(name, np.float64) for name in ("goal", "cushion", "dual", "gap", "violation", "work")]
+    [(name, np.float64) for name in ("goal", "cushion", "dual", "gap", "violation", "work", *THRESHOLDS)]
     + [
         (name, np.int64)
         for name in (
@@ -113,6 +114,7 @@ def plan(
             top, bottom, threshold, free = survey(batch, beta, values, active, which, own.cushion)
             thresholds = (thresholds[0] if which else threshold, threshold)
             own.violation, own.free = max(own.violation, top - bottom), own.free + free
+        own.first_threshold, own.second_threshold = thresholds
         urgent, error, own.gap, plain_gap = rate(batch, iterate, active, thresholds, own.cushion, scratch[0])
         if inclusive:
             # This threshold will be raised until no free variable has a loss.
@@ -146,9 +148,10 @@ def plan(
             own.depth += 1
             marks[problem, own.depth, 0], marks[problem, own.depth, 1] = own.violation, own.work
             active = active[: sizes[problem, own.depth]]
-        least = (
-            urgency_cut(scratch, len(active), 1.5 * size / len(active)) if 2 * size < len(active) else -np.inf
-        )
+        # A slot that its bounds fix has an urgency of −∞, and is never chosen.
+        least = -1e300
+        if 2 * size < len(active):
+            least = max(least, urgency_cut(scratch, len(active), 1.5 * size / len(active)))
         crowded = urgent > 2 * size and own.bounded > own.free and not (own.newton or own.idle)
         wish = groups, size, least, 0.01 * own.violation if crowded else np.inf
         size = choose_block(

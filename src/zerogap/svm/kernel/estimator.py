@@ -2,6 +2,7 @@
 
 from abc import ABCMeta, abstractmethod
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -72,6 +73,11 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
     def _examine(self, formulation: Formulation, trained: Trained, space: Space) -> None:
         """Raise if the solution shows that the model does not exist."""
 
+    def _calibrate(
+        self, formulation: Formulation, trained: Trained, space: Space, settings: Settings, weights: Array
+    ) -> None:
+        """Fit whatever else needs the training data's kernel."""
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model and certify it. If this raises, the estimator is left as it was."""
         before = dict(vars(self))
@@ -112,6 +118,7 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
                 space.gram, formulation, settings, self._guess(previous, formulation), space.features
             )
             self._examine(formulation, trained, space)
+            self._calibrate(formulation, trained, space, settings, weights)
             convex = space.is_convex(formulation.rows, self.assume_psd)
         self._store(X, trained.coefficients, space.origin)
         self.certificate_ = Certificate.combine(certificates(trained.verdicts, convex))
@@ -125,7 +132,9 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
             if self.kernel not in KERNEL_NAMES:
                 raise ValueError(f"Rows on a cluster or a GPU need a built-in kernel, not {self.kernel!r}.")
             if remote.device != self.device:
-                raise ValueError(f"X lies where only device={remote.device!r} can use it, not {self.device!r}.")
+                raise ValueError(
+                    f"X lies where only device={remote.device!r} can use it, not {self.device!r}."
+                )
             return validate_data(self, remote, reset=reset, skip_check_array=True)
         if callable(self.kernel):
             # A user's kernel may take anything, such as strings.
@@ -178,20 +187,38 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         return guess
 
     def _store(self, X: Any, coefficients: Coefficients, origin: Array | None = None) -> None:
-        """Set scikit-learn's fitted attributes. `origin` is where the solver had moved a linear kernel's."""
-        self.support_ = coefficients.support.astype(np.int32)
-        self.n_support_ = coefficients.counts.astype(np.int32)
-        self.shape_fit_ = tuple(X.shape) if hasattr(X, "shape") else (len(X),)
-        built_in, intercepts = self.kernel in KERNEL_NAMES, coefficients.intercepts
-        self.support_vectors_ = X[coefficients.support] if built_in else np.empty((0, 0))
+        """Keep a solution on these rows. `origin` is where the solver had moved a linear kernel's."""
+        vectors = X[coefficients.support] if self.kernel in KERNEL_NAMES else np.empty((0, 0))
         if callable(self.kernel):
-            self._support_rows = take_rows(X, coefficients.support)
+            vectors = take_rows(X, coefficients.support)
         if origin is not None:
-            intercepts = intercepts - linear_normals(coefficients, self.support_vectors_, True) @ origin
+            moved = linear_normals(coefficients, vectors, True) @ origin
+            coefficients = replace(coefficients, intercepts=coefficients.intercepts - moved)
+        self._adopt(coefficients, vectors, tuple(X.shape) if hasattr(X, "shape") else (len(X),))
+
+    def _adopt(self, coefficients: Coefficients, vectors: Any, shape: tuple[int, ...]) -> None:
+        """Set scikit-learn's fitted attributes. `vectors` are the support's rows, of data of this `shape`."""
+        self.support_, self.n_support_ = (
+            coefficients.support.astype(np.int32),
+            coefficients.counts.astype(np.int32),
+        )
+        self.shape_fit_ = shape
+        self.support_vectors_ = vectors if self.kernel in KERNEL_NAMES else np.empty((0, 0))
+        if callable(self.kernel):
+            self._support_rows = vectors
         sign = _public_sign(self)
-        self.dual_coef_, self.intercept_ = sign * coefficients.matrix + 0.0, sign * intercepts + 0.0
+        self.dual_coef_, self.intercept_ = (
+            sign * coefficients.matrix + 0.0,
+            sign * coefficients.intercepts + 0.0,
+        )
         if sp.issparse(self.support_vectors_):
             self.dual_coef_ = _stored_densely(self.dual_coef_, type(self.support_vectors_))
+
+    def to_sklearn(self) -> Any:
+        """A real, fitted scikit-learn estimator with this model, for tools that check exact types."""
+        from zerogap.svm.conversion import to_sklearn
+
+        return to_sklearn(self)
 
     @property
     def coef_(self) -> Matrix:

@@ -5,6 +5,7 @@ without classes is the pair (0, 1) with every row in class 0, so that one layout
 """
 
 from abc import ABC, abstractmethod
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
@@ -62,6 +63,13 @@ class Formulation(ABC):
         self.posed = (present[first] & (present[second] | (examples.classes == 1))).nonzero()[0]
         """The problems that need solving. A class that weighs nothing simply loses its pairs."""
         self.default_intercepts: Array = present[first] - present[second].astype(np.float64)
+
+    def without(self, rows: Array) -> Self:
+        """The same slots, with the multipliers of these of `self.rows` fixed at zero."""
+        fold = copy(self)
+        fold.caps = self.caps.copy()
+        fold.caps[rows] = 0.0
+        return fold
 
     @property
     def is_brief(self) -> bool:

@@ -24,6 +24,10 @@ def _pour(amount: float, rooms: Array) -> Array:
     return np.where(left >= rooms - crumbs, rooms, np.where(left > crumbs, left, 0.0))
 
 
+def _shares(beta: Array, caps: Array) -> Array:
+    return np.asarray(np.divide(np.abs(beta), caps, out=np.zeros(len(beta)), where=caps > 0))
+
+
 def _groups(batch: Batch) -> Iterator[tuple[slice, float]]:
     """Each group's variables, and their sum."""
     for problem, (first, second) in enumerate(batch.totals.tolist()):
@@ -64,7 +68,7 @@ class NuFormulation(Formulation):
         beta = within_sides(batch, coefficients)
         # Rows may be sorted, so equal claims are settled in a scattered order.
         scatter = np.arange(len(beta)) * 0.6180339887498949 % 1
-        return meet_totals(batch, beta, np.abs(beta) / (batch.upper - batch.lower) + 1e-9 * scatter)
+        return meet_totals(batch, beta, _shares(beta, batch.upper - batch.lower) + 1e-9 * scatter)
 
 
 class OneClass(NuFormulation):
@@ -94,7 +98,7 @@ class NuMargin(NuFormulation, SoftMargin):
 
     def resume(self, batch: Batch, coefficients: Array) -> Array:
         counts, starts = np.diff(batch.bounds), batch.bounds[:-1]
-        shares = np.abs(coefficients) / self.caps[batch.rows]
+        shares = _shares(coefficients, batch.upper - batch.lower)
         fullest = np.maximum.reduceat(shares, starts)
         if not fullest.all():
             return super().resume(batch, coefficients)
@@ -155,7 +159,7 @@ class NuTube(NuFormulation):
         # The primal is least where the share ν lies outside; KKT allows only so much of a move toward that.
         outside = caps[nearest[::-1]].cumsum().searchsorted(2 * mass)
         best = abs(errors[nearest[::-1][min(outside, slots - 1)]])
-        heights, shares = np.concatenate((errors, -errors)), np.abs(beta) / np.tile(caps, 2)
+        heights, shares = np.concatenate((errors, -errors)), _shares(beta, np.tile(caps, 2))
         low = heights[shares < 1 - _CRUMB].max(initial=-np.inf) - 0.9 * tol
         high = heights[shares > 0].min(initial=np.inf) + 0.9 * tol
         epsilon = min(max(best, low), high) if low <= high else (low + high) / 2

@@ -40,7 +40,7 @@ def train(
     intercepts, divisors = formulation.default_intercepts.copy(), np.ones(count)
     limits.expect(len(formulation.posed))
 
-    def run(problems: Array) -> tuple[Array, Array, Array]:
+    def run(problems: Array, settings: Settings) -> tuple[Array, Array, Array]:
         batch = formulation.batch(problems)
         start = formulation.start(batch) if guess is None else guess(problems, batch)
         spent = (
@@ -55,6 +55,15 @@ def train(
         slots = net.nonzero()[0]
         return problems[batch.bounds.searchsorted(slots, side="right") - 1], batch.rows[slots], net[slots]
 
+    parts = map_batches(run, gram, formulation, settings)
+    entries: Any = parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
+    return Trained(collect(formulation, entries, intercepts, divisors), verdicts, steps)
+
+
+def map_batches(
+    run: Callable[[Array, Settings], Any], gram: Gram, formulation: Formulation, settings: Settings
+) -> list[Any]:
+    """Run each batch of problems with its share of the memory."""
     batches, at_once = formulation.batches(gram), 0 if formulation.is_brief else gram.threads
     if len(batches) > 1:
         # A batch's share of the cache is fixed, or the model would depend on the thread count.
@@ -63,9 +72,7 @@ def train(
             gram.column_bytes(formulation.sizes[problems], settings.cache_bytes) for problems in batches
         )
         at_once = min(at_once, int(whole // max(kept, 1)) or 1)
-    parts = parallel_map(run, batches, gram.threads, delegate=at_once)
-    entries: Any = parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
-    return Trained(collect(formulation, entries, intercepts, divisors), verdicts, steps)
+    return parallel_map(lambda problems: run(problems, settings), batches, gram.threads, delegate=at_once)
 
 
 def _solve_through(

@@ -1,11 +1,12 @@
 """A fitted kernel model's certificate, recomputed in float64 from the model's attributes and the data."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from zerogap.arrays import Array
+from zerogap.arrays import Array, Matrix
 from zerogap.backends.kernel import KERNEL_NAMES
 from zerogap.certificate import Certificate
 from zerogap.checking.audit import Audit, blank_verdicts, certificates
@@ -22,12 +23,15 @@ from zerogap.svm.validation import check_weights
 def verify_kernel(model: Any, twin: KernelSVM, X: Any, y: Any, sample_weight: Any) -> Certificate:
     """`twin` is an unfitted estimator of ours that states the problem which `model` claims to solve."""
     X = twin._check_rows(X, reset=True)
-    examples = twin._examples(y, check_weights(sample_weight, count_rows(X)))
+    weights = check_weights(sample_weight, count_rows(X))
+    examples = twin._examples(y, weights)
     coefficients, formulation = coefficients_of(model), twin._formulate(examples, None)
     if hasattr(twin, "classes_") and not np.array_equal(twin.classes_, model.classes_):
         raise InputError(
             f"The model's classes are {model.classes_.tolist()}, but the data's are {twin.classes_.tolist()}."
         )
+    if model.kernel in KERNEL_NAMES:
+        coefficients = replace(coefficients, support=true_support(model, X, weights))
     _require_training_rows(model, coefficients, examples, X)
     threads, verdicts = thread_count(twin.n_jobs), blank_verdicts(len(formulation.sizes))
     with serial_blas():
@@ -74,6 +78,27 @@ def _check_unposed(verdicts: Array, formulation: Any, coefficients: Coefficients
     verdicts["kkt_holds"][wrong], verdicts["violation"][wrong] = False, np.inf
 
 
+def true_support(model: Any, X: Any, weights: Array) -> Array:
+    """The support vectors' rows, which scikit-learn numbers as if the rows that weigh nothing were not there."""
+    support, kept = model.support_.astype(np.int64), (weights > 0).nonzero()[0]
+    if (
+        len(kept) == len(weights)
+        or np.shape(X) != tuple(model.shape_fit_)
+        or support.max(initial=0) >= len(kept)
+    ):
+        return np.asarray(support)
+    if model.kernel not in KERNEL_NAMES:
+        return np.asarray(kept[support])
+    stands = weights[support].all() and not len(_differing_rows(model.support_vectors_, X[support]))
+    return np.asarray(support if stands else kept[support])
+
+
+def _differing_rows(left: Matrix, right: Matrix) -> Array:
+    if sp.issparse(left) or sp.issparse(right):
+        return np.asarray((sp.csr_array(left) != sp.csr_array(right)).nonzero()[0])
+    return np.asarray((left != right).any(axis=1).nonzero()[0])
+
+
 def _require_training_rows(model: Any, coefficients: Coefficients, examples: Examples, X: Any) -> None:
     """The check reads support vectors from the data, so they must be the ones that the model predicts with."""
     support, advice = (
@@ -90,11 +115,7 @@ def _require_training_rows(model: Any, coefficients: Coefficients, examples: Exa
             raise InputError(
                 f"The model was fitted on {vectors.shape[1]} features, not {X.shape[1]}. {advice}"
             )
-        if sp.issparse(vectors) or sp.issparse(X):
-            differs = (sp.csr_array(vectors) != sp.csr_array(X[support])).nonzero()[0]
-        else:
-            differs = (vectors != X[support]).any(axis=1).nonzero()[0]
-        if len(differs):
+        if len(differs := _differing_rows(vectors, X[support])):
             raise InputError(
                 f"Row {support[differs[0]]} differs from the model's support vector for it. {advice}"
             )

@@ -1,0 +1,164 @@
+"""Fitted models from bare coefficients, from scikit-learn, and back to it.
+
+scikit-learn has no public way to make a fitted SVM or to read its gamma, so this module alone names the
+private attributes that its estimators predict from.
+"""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+import zerogap
+from zerogap.arrays import Array
+from zerogap.errors import InputError
+from zerogap.svm.kernel.coefficients import Coefficients
+from zerogap.svm.kernel.estimator import KernelSVM, coefficients_of
+from zerogap.svm.kernel.space import count_rows, take_rows
+from zerogap.svm.kernel.verification import true_support
+from zerogap.svm.validation import check_weights
+
+KERNEL_MODELS = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM")
+LINEAR_MODELS = ("LinearSVC", "LinearSVR")
+
+Model = TypeVar("Model", bound=KernelSVM)
+
+_EVERY_MODEL_HAS = ("classes_", "n_features_in_", "feature_names_in_", "n_iter_")
+_LINEAR_MODELS_HAVE = ("coef_", "intercept_")
+
+
+def model_name(model: Any) -> str:
+    """Which of the seven estimators this is, be it ours, scikit-learn's or a subclass of either."""
+    for kind in type(model).__mro__:
+        if kind.__name__ in KERNEL_MODELS + LINEAR_MODELS:
+            return kind.__name__
+    raise TypeError(f"Expected a support vector machine, not a {type(model).__name__}.")
+
+
+def assemble(
+    model: Model,
+    coefficients: Coefficients,
+    vectors: Any,
+    *,
+    gamma: float,
+    shape: tuple[int, ...],
+    classes: Array | None = None,
+    sigmoids: tuple[Array, Array] | None = None,
+) -> Model:
+    """Make an unfitted kernel estimator predict with these coefficients, and return it. It gets no certificate.
+
+    `vectors` are the support's rows, and `shape` is the training data's. Where row numbers are unknown,
+    number the support from 0. A classifier needs its sorted `classes`, and for probabilities each pair's (A, B).
+    """
+    model._gamma, model.fit_status_, model.certificate_ = float(gamma), 0, None
+    model._adopt(coefficients, vectors, shape)
+    model.n_iter_ = 0 if classes is None else np.zeros(len(coefficients.intercepts), np.int32)
+    if not callable(model.kernel):
+        model.n_features_in_ = shape[1]
+    if classes is not None:
+        model.classes_, model.class_weight_ = classes, np.ones(len(classes))
+        model.probA_, model.probB_ = sigmoids or (np.empty(0), np.empty(0))
+    return model
+
+
+def from_sklearn(model: Any, X: Any = None, y: Any = None, sample_weight: Any = None) -> Any:
+    """Take over a fitted scikit-learn SVM, without refitting. The result shares no arrays with it.
+
+    Given the training data, `certificate_` is what `verify` finds; otherwise it is None.
+    """
+    name = model_name(model)
+    check_is_fitted(model)
+    if type(model).__module__.startswith("zerogap."):
+        raise TypeError(f"from_sklearn takes scikit-learn's estimators; this {name} is already zerogap's.")
+    ours = _with_parameters(getattr(zerogap, name), model)
+    if name in LINEAR_MODELS:
+        _copy(model, ours, _LINEAR_MODELS_HAVE)
+    else:
+        _take_kernel_model(model, ours, X, sample_weight)
+    _copy(model, ours, _EVERY_MODEL_HAS)
+    ours.certificate_ = None if X is None else zerogap.verify(ours, X, y, sample_weight)
+    return ours
+
+
+def _take_kernel_model(model: Any, ours: KernelSVM, X: Any, sample_weight: Any) -> None:
+    classes, sigmoids = getattr(model, "classes_", None), None
+    if classes is not None:
+        if len(model.n_support_) != len(classes):
+            raise InputError(
+                "This model was fitted with a class that weighs nothing, for which scikit-learn mislabels its "
+                "predictions. Fit it again with zerogap, or without that class's rows."
+            )
+        sigmoids = model._probA.copy(), model._probB.copy()
+        ours.probability = len(sigmoids[0]) > 0
+    coefficients = coefficients_of(model)
+    if X is not None:
+        weights = check_weights(sample_weight, count_rows(X))
+        rows = ours._check_rows(X, reset=True)
+        coefficients = replace(coefficients, support=true_support(model, rows, weights))
+    vectors = model.support_vectors_.astype(np.float64)
+    if callable(model.kernel):
+        vectors = deepcopy(take_rows(model._BaseLibSVM__Xfit, coefficients.support))
+    assemble(
+        ours,
+        coefficients,
+        vectors,
+        gamma=model._gamma,
+        shape=model.shape_fit_,
+        classes=classes,
+        sigmoids=sigmoids,
+    )
+    ours.fit_status_ = model.fit_status_
+    if model_name(model) == "SVC":  # scikit-learn's NuSVC ignores its class weights.
+        ours.class_weight_ = model.class_weight_.copy()
+
+
+def to_sklearn(model: Any) -> Any:
+    """A real, fitted scikit-learn estimator that predicts as ours does. It shares no arrays with it."""
+    import sklearn.svm
+
+    check_is_fitted(model)
+    name = model_name(model)
+    theirs = _with_parameters(getattr(sklearn.svm, name), model)
+    _copy(model, theirs, _EVERY_MODEL_HAS)
+    if name in LINEAR_MODELS:
+        _copy(model, theirs, _LINEAR_MODELS_HAVE)
+    else:
+        _give_kernel_model(model, theirs)
+    return theirs
+
+
+def _give_kernel_model(model: Any, theirs: Any) -> None:
+    _copy(model, theirs, ("support_", "support_vectors_", "dual_coef_", "intercept_", "offset_"))
+    _copy(model, theirs, ("class_weight_", "fit_status_", "shape_fit_", "_gamma"))
+    binary = len(model.n_support_) == 2
+    theirs._sparse = sp.issparse(theirs.support_vectors_)
+    if theirs._sparse:
+        vectors = theirs.support_vectors_
+        vectors.indices, vectors.indptr = vectors.indices.astype(np.int32), vectors.indptr.astype(np.int32)
+    theirs._dual_coef_ = -theirs.dual_coef_ if binary else theirs.dual_coef_
+    theirs._intercept_ = -theirs.intercept_ if binary else theirs.intercept_.copy()
+    theirs._n_support = model.n_support_.repeat(1 if is_classifier(model) else 2)
+    theirs._probA, theirs._probB = (np.array(getattr(model, name, ())) for name in ("probA_", "probB_"))
+    theirs._effective_probability = len(theirs._probA) > 0
+    if is_classifier(model):
+        # Left at its default, `probability` raises no deprecation warning at a later fit.
+        theirs.probability = theirs._effective_probability or type(theirs)().probability
+    if callable(model.kernel):
+        theirs._BaseLibSVM__Xfit, count = deepcopy(model._support_rows), len(model.support_)
+        theirs.support_, theirs.shape_fit_ = np.arange(count, dtype=np.int32), (count, *model.shape_fit_[1:])
+
+
+def _with_parameters(kind: Any, source: Any) -> Any:
+    estimator = kind()
+    _copy(source, estimator, tuple(name for name in estimator.get_params() if name != "kernel"))
+    if hasattr(estimator, "kernel"):
+        estimator.kernel = source.kernel
+    return estimator
+
+
+def _copy(source: Any, target: Any, names: tuple[str, ...]) -> None:
+    vars(target).update({name: deepcopy(getattr(source, name)) for name in names if hasattr(source, name)})
