@@ -133,7 +133,11 @@ def _block_markdown(block: Block) -> str:
     if isinstance(block, Display):
         return f"$$\n{display_latex(block)}\n$$"
     if isinstance(block, Table):
-        rows = [block.header, ("---",) * len(block.header), *(map(_block_markdown, row) for row in block.rows)]
+        rows = [
+            block.header,
+            ("---",) * len(block.header),
+            *(map(_block_markdown, row) for row in block.rows),
+        ]
         return "\n".join(f"| {' | '.join(row)} |" for row in rows)
     return _inline(block, lambda words: re.sub(r"[\\`*_\[\]<>|$&]", r"\\\g<0>", words), _dollars)
 

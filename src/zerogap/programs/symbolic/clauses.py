@@ -1,6 +1,6 @@
 """A typed problem cut into its clauses.
 
-    min OBJECTIVE  [s.t. CONSTRAINTS]  [over VARIABLES]  [given PARAMETERS AND WHAT IS KNOWN OF THEM]
+min OBJECTIVE  [s.t. CONSTRAINTS]  [over VARIABLES]  [given PARAMETERS AND WHAT IS KNOWN OF THEM]
 """
 
 import re
@@ -12,10 +12,13 @@ from zerogap.programs.symbolic.tokens import RELATIONS, Token, normalize, split_
 
 _SENSE = re.compile(r"(min|max)(?:imi[sz]e|imum)?(?:_\{([^}]*)\}|_(\w+)|\b\.?)\s*:?", re.IGNORECASE)
 _KEYWORD = re.compile(
-    r"\b(?:(subject\s+to|such\s+that|s\.\s?t\b\.?|st\b\.?|s/t\b|with\b)|(over\b)|(given\b|where\b))\s*:?",
+    r"\b(?:(subject\s+to|such\s+that|s\.\s?t\b\.?|st\b\.?|s/t\b|with\b|where\b)|(over\b)|(given\b))\s*:?",
     re.IGNORECASE,
 )
 _OBJECTIVE_NAME = re.compile(r"^\s*\w+\s*(?:\([\w\s,]*\))?\s*(?::=|=|:)")
+_TWO_OR_FOUR_BOUNDS = re.compile(
+    r"[,;\n]\s*-?[\d./]+\s*<=\s*([^\W\d]\w*)\s*,(?:\s*\w+\s*,)*\s*([^\W\d]\w*)\s*<=\s*[-\w./]+(?![-\w./]|\s*<)"
+)
 _PHRASES = {
     r"(?:is |are )?(?:free|unrestricted(?: in sign)?|unconstrained|urs|real)": "in free",
     r"(?:is |are )?scalars?": "in R",
@@ -52,7 +55,9 @@ def read_clauses(text: str, variables: list[str], known: set[str], has_vectors: 
     if sense is None:
         raise InputError("a problem starts with min or max, as in 'min x^2 + y^2 s.t. x + y >= 1'")
     if re.search(r"\b(integers?|int|binary)\b|\bin\s*(\{|Z\b|N\b)|ℤ", text, re.IGNORECASE):
-        raise InputError("the problem has integer variables. For its continuous relaxation, give their bounds")
+        raise InputError(
+            "the problem has integer variables. For its continuous relaxation, give their bounds"
+        )
     objective, *rest = _KEYWORD.split(text[sense.end() :])
     sections = {"constraints": "", "over": sense[2] or sense[3] or "", "given": ""}
     for at in range(0, len(rest), 4):
@@ -63,7 +68,9 @@ def read_clauses(text: str, variables: list[str], known: set[str], has_vectors: 
         objective, sections["constraints"] = [*re.split(r"[;\n]", objective.strip(), maxsplit=1), ""][:2]
     objective_tokens = tokenize(objective.replace("\n", " ").strip(" ,;"))
     if RELATIONS.intersection(token.text for token in objective_tokens):
-        raise InputError(f"the objective {quoted(objective_tokens)} holds a constraint: put 's.t.' between them")
+        raise InputError(
+            f"the objective {quoted(objective_tokens)} holds a constraint: put 's.t.' between them"
+        )
     parts = [(name, _Clause.of(tokens)) for name, body in sections.items() for tokens in _split(body)]
 
     everything = [objective_tokens, *(clause.body for _, clause in parts)]
@@ -72,9 +79,11 @@ def read_clauses(text: str, variables: list[str], known: set[str], has_vectors: 
     listed = {t.text for name, c in parts if name == "given" and not has_vectors for t in c.body}
     declared = known | set(over) | listed
     by_letter = has_vectors or (bool(over) and all(re.fullmatch(r".[_\d]*", name) for name in over))
-    objective_tokens, *bodies = split_products(everything, declared, by_letter)
+    objective_tokens, *bodies = split_products(everything, declared, by_letter, has_vectors)
 
-    clauses = Clauses(sense[1].lower() == "max", read_expression(objective_tokens), has_vectors, variables=variables[:])
+    clauses = Clauses(
+        sense[1].lower() == "max", read_expression(objective_tokens), has_vectors, variables=variables[:]
+    )
     for (section, clause), body in zip(parts, bodies, strict=True):
         _record(clauses, section, _Clause(clause.label, body, clause.domain))
     return clauses
@@ -102,6 +111,11 @@ def _split(text: str) -> list[list[Token]]:
     text = re.sub(r"(?<=[)\]])\s+and\b", ",", text)
     for phrase, plain in _PHRASES.items():
         text = re.sub(rf"\b{phrase}\b", plain, text)
+    if (match := _TWO_OR_FOUR_BOUNDS.search(text)) and match[1] != match[2]:
+        raise InputError(
+            f"{match[0].strip(' ,;')!r} is ambiguous: give each variable its own bounds, as in 0 <= x <= 1, or "
+            "put the variable first, as in x >= 0"
+        )
     tokens = [*tokenize(text), Token("symbol", ";")]
     clauses: list[list[Token]] = [[]]
     depth = 0
@@ -111,25 +125,18 @@ def _split(text: str) -> list[list[Token]]:
         is_complete = any(t.text in RELATIONS or t.text == "in" for t in current)
         if token.text == "\n":
             waits = bool(current) and current[-1].text in RELATIONS | set("+-*/^,:")
-            if depth > 0 or waits or following.text in RELATIONS or (not is_complete and following.text in "+-"):
+            if (
+                depth > 0
+                or waits
+                or following.text in RELATIONS
+                or (not is_complete and following.text in "+-")
+            ):
                 continue
         if token.text in (";", "\n") or (token.text == "," and depth <= 0 and (is_complete or not current)):
             clauses.append([])
         else:
             current.append(token)
     clauses = [clause[:-1] if clause[-1].text == "," else clause for clause in clauses if clause]
-    return _unambiguous(clauses)
-
-
-def _unambiguous(clauses: list[list[Token]]) -> list[list[Token]]:
-    """`0 <= x, y <= 1` can mean two bounds or four."""
-    for first, second in zip(clauses, clauses[1:], strict=False):
-        kinds = [token.text if token.text in RELATIONS else token.kind for token in first + second]
-        if re.fullmatch(r"(symbol )?number <= name name (symbol name )*<= (symbol )?number", " ".join(kinds)):
-            raise InputError(
-                f"{quoted(first)}, {quoted(second)} is ambiguous: give each variable its own bounds, as in "
-                "0 <= x <= 1, or put the variable first, as in x >= 0"
-            )
     return clauses
 
 
@@ -162,7 +169,9 @@ def _record(clauses: Clauses, section: str, clause: _Clause) -> None:
             comparisons += read_comparisons(bounded, clause.label)
         elif domain not in ("", "free"):
             raise InputError(f"cannot read the set {quoted(clause.domain)}: use R, R^n, R^(m x n) or [a, b]")
-    {"over": clauses.variables, "given": clauses.parameters, "constraints": clauses.free}[section].extend(names)
+    {"over": clauses.variables, "given": clauses.parameters, "constraints": clauses.free}[section].extend(
+        names
+    )
 
 
 def _subjects(tokens: list[Token]) -> list[Node]:

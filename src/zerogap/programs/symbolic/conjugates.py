@@ -40,7 +40,9 @@ def minimize_smooth(terms: dict[Expr, Expr], x: Expr, domain: tuple[Expr, ...], 
     try:
         return _minimize(total, terms, x, domain, facts)
     except _UnknownError as error:
-        raise DerivationError(f"cannot find the infimum of {show(total).text} over {show(x).text}: {error}") from None
+        raise DerivationError(
+            f"cannot find the infimum of {show(total).text} over {show(x).text}: {error}"
+        ) from None
 
 
 def _minimize(total: Expr, terms: dict[Expr, Expr], x: Expr, domain: tuple[Expr, ...], facts: Facts) -> Piece:
@@ -51,11 +53,16 @@ def _minimize(total: Expr, terms: dict[Expr, Expr], x: Expr, domain: tuple[Expr,
     inside = facts.given(limits)
     if not is_convex(psi, (x,), inside) or sp.expand(psi.diff(x, 2)) == 0:
         hint = "" if domain else f". If it is convex only where {show(x).text} > 0, make that bound strict"
-        raise _UnknownError(f"it could not be shown convex, so a stationary point need not be the infimum{hint}")
+        raise _UnknownError(
+            f"it could not be shown convex, so a stationary point need not be the infimum{hint}"
+        )
     slope = psi.diff(x)
     if sp.count_ops(slope) > _MOST_OPERATIONS:
         raise _UnknownError("its stationary point has no closed form")
-    low, high = (_End(at, side, _limit(slope, x, at, side)) for at, side in zip(_interval(limits, x, inside), "+-", strict=True))
+    low, high = (
+        _End(at, side, _limit(slope, x, at, side))
+        for at, side in zip(_interval(limits, x, inside), "+-", strict=True)
+    )
 
     conditions, clipped = [], t
     has_edge = not all(facts.is_positive(weight) for weight in restore.values())
@@ -71,7 +78,9 @@ def _minimize(total: Expr, terms: dict[Expr, Expr], x: Expr, domain: tuple[Expr,
     has_edge |= any(not condition.is_strict for condition in conditions)
 
     level = sp.Dummy("t", real=True)
-    root, value = (e.xreplace(restore).xreplace({level: clipped}) for e in _stationary(psi, x, level, low, high))
+    root, value = (
+        e.xreplace(restore).xreplace({level: clipped}) for e in _stationary(psi, x, level, low, high)
+    )
     value += (clipped - t) * root if clipped != t else 0
     if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I):
         raise _UnknownError("it has no minimum, whatever the multipliers")
@@ -91,7 +100,11 @@ def _with_positive_weights(terms: dict[Expr, Expr], x: Expr, facts: Facts) -> tu
                 raise _UnknownError(f"the sign of {show(weight).text} is not fixed, so it need not be convex")
             weight = dummies.setdefault(weight, sp.Dummy(positive=True))
         inner = sorted((s for s in term.free_symbols - {x} if facts.is_positive(s)), key=str)
-        psi += number * weight * term.xreplace({s: dummies.setdefault(s, sp.Dummy(positive=True)) for s in inner})
+        psi += (
+            number
+            * weight
+            * term.xreplace({s: dummies.setdefault(s, sp.Dummy(positive=True)) for s in inner})
+        )
     return psi, {dummy: original for original, dummy in dummies.items()}
 
 
@@ -114,12 +127,18 @@ def _interval(domain: list[Expr], x: Expr, facts: Facts) -> tuple[Expr, Expr]:
 
 def _limit(expr: Expr, x: Expr, point: Expr, side: str) -> Expr:
     step = sp.Dummy(positive=True)
-    towards = (1 / step if point > 0 else -1 / step) if point.is_infinite else point + (step if side == "+" else -step)
+    towards = (
+        (1 / step if point > 0 else -1 / step)
+        if point.is_infinite
+        else point + (step if side == "+" else -step)
+    )
     try:
         limit = sp.limit(expr.xreplace({x: towards}), step, 0)
     except (NotImplementedError, ValueError, TypeError):
         limit = sp.nan
-    if limit not in (sp.oo, -sp.oo) and limit.has(sp.oo, -sp.oo, sp.zoo, sp.nan, sp.Limit, sp.I, sp.AccumBounds):
+    if limit not in (sp.oo, -sp.oo) and limit.has(
+        sp.oo, -sp.oo, sp.zoo, sp.nan, sp.Limit, sp.I, sp.AccumBounds
+    ):
         raise _UnknownError("its limits depend on signs that are unknown; declare the parameters positive")
     return limit
 
@@ -136,7 +155,9 @@ def _stationary(psi: Expr, x: Expr, t: Expr, low: _End, high: _End) -> tuple[Exp
     if not (low.slope.is_infinite and high.slope.is_infinite):
         start, direction = (high.slope, -1) if low.slope.is_infinite else (low.slope, 1)
         if found := at(start + direction * p):
-            return found[0].xreplace({p: direction * (t - start)}), found[1].xreplace({p: direction * (t - start)})
+            return found[0].xreplace({p: direction * (t - start)}), found[1].xreplace(
+                {p: direction * (t - start)}
+            )
     elif found := at(t):
         return found
     elif (above := at(p)) and (below := at(-p)):
@@ -149,7 +170,9 @@ def _joined(plus: Expr, minus: Expr, p: Expr, t: Expr) -> Expr:
     """One formula from those for t = p and for t = −p."""
     even, odd = sp.expand((plus + minus) / 2), sp.expand((plus - minus) / 2)
     linear = sp.expand(odd / p)
-    return even.xreplace({p: abs(t)}) + (linear * t if not linear.has(p) else sp.sign(t) * odd.xreplace({p: abs(t)}))
+    return even.xreplace({p: abs(t)}) + (
+        linear * t if not linear.has(p) else sp.sign(t) * odd.xreplace({p: abs(t)})
+    )
 
 
 def _tidy(expr: Expr) -> Expr:
@@ -163,17 +186,23 @@ def _root(slope: Expr, x: Expr, level: Expr, p: Expr, low: _End, high: _End) -> 
     if not _is_tractable(equation, unknown):
         return None
     try:
-        roots = sp.solve(equation, unknown, check=False, simplify=False)
+        roots = [sp.expand_log(root) for root in sp.solve(equation, unknown, check=False, simplify=False)]
     except NotImplementedError:
         return None
-    symbols = sorted((equation.free_symbols | low.point.free_symbols | high.point.free_symbols) - {unknown}, key=sp.default_sort_key)
+    symbols = sorted(
+        (equation.free_symbols | low.point.free_symbols | high.point.free_symbols) - {unknown},
+        key=sp.default_sort_key,
+    )
     samples = []
     for size, flip, turn in product((0.07, 0.6, 2.3), (1, -1), (0, 1)):
-        point = {s: (0.4 + 0.9 * ((at + turn) % 2) + at / 7) * (1 if s.is_positive else flip) for at, s in enumerate(symbols)}
+        point = {
+            s: (0.4 + 0.9 * ((at + turn) % 2) + at / 7) * (1 if s.is_positive else flip)
+            for at, s in enumerate(symbols)
+        }
         point |= {s: size * (1 if s is p else flip) for s in level.free_symbols if s is p or s == level}
         if evaluate(low.slope, point) < evaluate(level, point) < evaluate(high.slope, point):
             samples.append(point)
-    for root in roots if samples else ():
+    for root in (sp.expand_complex(root) if level == -p else root for root in roots if samples):
         spots = [(point, evaluate(root, point)) for point in samples]
         if all(
             evaluate(low.point, point) < spot < evaluate(high.point, point)
@@ -187,7 +216,8 @@ def _root(slope: Expr, x: Expr, level: Expr, p: Expr, low: _End, high: _End) -> 
 def _is_tractable(equation: Expr, x: Expr) -> bool:
     """Whether x appears once, or the equation is of low degree in one or two functions of x."""
     if equation.count(x) == 1:
-        return all(power.exp.is_number and abs(power.exp) <= 8 or not power.base.has(x) for power in equation.atoms(sp.Pow))
+        exponents = (power.exp for power in equation.atoms(sp.Pow) if power.base.has(x))
+        return all(exponent.is_Rational and max(abs(exponent.p), exponent.q) <= 12 for exponent in exponents)
     numerator = sp.Poly(sp.together(sp.expand(equation)).as_numer_denom()[0])
     generators = [generator for generator in numerator.gens if generator.has(x)]
     in_x = sp.Poly(numerator.as_expr(), *generators)

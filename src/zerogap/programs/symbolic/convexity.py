@@ -19,7 +19,9 @@ def is_convex(expr: Expr, variables: tuple[Expr, ...], facts: Facts) -> bool:
     apart = [pair for pair in terms if pair not in together]
     before = len(facts.assumed)
     quadratic = sp.Add(*(scale * term for scale, term in together))
-    if _has_convex_hessian(quadratic, variables, facts) and all(_is_convex_term(*pair, variables, facts) for pair in apart):
+    if _has_convex_hessian(quadratic, variables, facts) and all(
+        _is_convex_term(*pair, variables, facts) for pair in apart
+    ):
         return True
     del facts.assumed[before:]
     if is_scalar and apart and _has_convex_hessian(expr, variables, facts):
@@ -38,12 +40,16 @@ def summed_exponents(term: Expr) -> list[Expr]:
 
 def is_distance(term: Expr, variables: tuple[Expr, ...], facts: Facts) -> bool:
     """Whether the term is the square root of a quadratic that is never negative: a norm of an affine map."""
-    if not (term.is_Pow and term.exp == sp.S.Half and degree(term.base, variables) == 2) or term.has(words.Word):
+    if not (term.is_Pow and term.exp == sp.S.Half and degree(term.base, variables) == 2) or term.has(
+        words.Word
+    ):
         return False
     hessian, linear, constant = quadratic_parts(term.base, variables)
     done = complete_squares(hessian, linear, variables, facts)
     is_bounded = all(facts.is_positive(s.pivot) for s in done.squares) and not done.leftover
-    return is_bounded and not any(done.flat.values()) and facts.is_nonnegative(sp.expand(done.value + constant))
+    return (
+        is_bounded and not any(done.flat.values()) and facts.is_nonnegative(sp.expand(done.value + constant))
+    )
 
 
 def _is_convex_term(scale: Expr, term: Expr, variables: tuple[Expr, ...], facts: Facts) -> bool:
@@ -57,7 +63,9 @@ def _is_convex_term(scale: Expr, term: Expr, variables: tuple[Expr, ...], facts:
     if isinstance(term, words.Norm) or (term.is_Pow and term.exp == 2 and term.has(words.Word)):
         return degree(term.args[0], variables) <= 1 and facts.assume_nonnegative(scale)
     exponents = summed_exponents(term)
-    if is_distance(term, variables, facts) or (exponents and all(degree(u, variables) <= 1 for u in exponents)):
+    if is_distance(term, variables, facts) or (
+        exponents and all(degree(u, variables) <= 1 for u in exponents)
+    ):
         return facts.assume_nonnegative(scale)
     return not term.has(words.Word) and _has_convex_hessian(scale * term, variables, facts)
 
@@ -67,7 +75,9 @@ def _has_convex_hessian(expr: Expr, variables: tuple[Expr, ...], facts: Facts) -
     is_quadratic = degree(expr, present) <= 2
     if is_quadratic:
         hessian = quadratic_parts(expr, present)[0]
-    elif len(present) > 3 or any(is_distance(power, present, facts) and len(present) > 1 for power in expr.atoms(sp.Pow)):
+    elif len(present) > 3 or any(
+        is_distance(power, present, facts) and len(present) > 1 for power in expr.atoms(sp.Pow)
+    ):
         return False
     else:
         hessian = {(i, j): expr.diff(x, y) for i, x in enumerate(present) for j, y in enumerate(present)}

@@ -1,10 +1,11 @@
 """`derive`: the Lagrangian dual of a problem, with every step shown.
 
-    min f(x)  s.t.  g(x) ≤ 0, h(x) = 0      has the dual      max over λ ≥ 0 and ν of  inf over x of  f + λᵀg + νᵀh
+min f(x)  s.t.  g(x) ≤ 0, h(x) = 0      has the dual      max over λ ≥ 0 and ν of  inf over x of  f + λᵀg + νᵀh
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 import sympy as sp
@@ -12,6 +13,7 @@ from sympy import Expr
 
 from zerogap.errors import InputError
 from zerogap.programs.program import Program
+from zerogap.programs.symbolic.domain import DECLARED
 from zerogap.programs.symbolic.dual_problem import Dualization, dualize_form
 from zerogap.programs.symbolic.forms import Dual
 from zerogap.programs.symbolic.inputs import from_sympy
@@ -90,7 +92,11 @@ def derive(
     elif subject_to is not None or given is not None:
         raise InputError("subject_to and given go with minimize= or maximize=; typed text holds its own")
     elif isinstance(problem, str):
-        names = [f"; {keyword} {_names(symbols)}" for keyword, symbols in (("over", variables), ("given", parameters)) if symbols]
+        names = [
+            f"; {keyword} {_names(symbols)}"
+            for keyword, symbols in (("over", variables), ("given", parameters))
+            if symbols
+        ]
         stated = parse_problem(problem + "".join("\n" + clause for clause in names))
     elif isinstance(problem, Program) and variables is None and parameters is None:
         stated = from_program(problem)
@@ -109,9 +115,10 @@ def _with_names(problem: Problem, multipliers: Sequence[Any] | None) -> Problem:
     if multipliers is None:
         return problem
     names = _names(multipliers).split(", ")
-    if len(names) != len(problem.constraints):
-        raise InputError(f"there are {len(problem.constraints)} constraints, but {len(names)} multiplier names")
-    named = (replace(c, multiplier=name) for c, name in zip(problem.constraints, names, strict=True))
+    count = sum(constraint.label != DECLARED for constraint in problem.constraints)
+    if len(names) != count:
+        raise InputError(f"there are {count} constraints, but {len(names)} multiplier names")
+    named = (replace(c, multiplier=name) for c, name in zip_longest(problem.constraints, names, fillvalue=""))
     return replace(problem, constraints=tuple(named))
 
 
@@ -128,19 +135,18 @@ def _derivation(dualization: Dualization, originals: dict[Expr, Expr]) -> Deriva
         for given in form.facts.assumed
     )
     point = strong.point and {export(x): export(value) for x, value in strong.point.items()}
-    equations = (equation for piece in dualization.pieces for equation in piece.minimizer)
     return Derivation(
         variables=tuple(map(export, form.variables)),
         parameters=tuple(map(export, form.stated.parameters)),
         multipliers=tuple(map(export, form.multipliers)),
         lagrangian=export(form.lagrangian),
         dual_function=export(full.objective),
-        dual_constraints=tuple(map(export, full.constraints)),
+        dual_constraints=(*map(export, full.constraints), *(a for a in assumptions if a.is_Relational)),
         dual=dual,
         assumptions=assumptions,
         strong_duality=replace(strong, point=point),
         kkt={name: tuple(map(export, group)) for name, group in kkt.items()},
-        recovery={export(e.left): export(e.right) for e in equations if e.left in form.variables},
+        recovery={export(e.left): export(e.right) for e in dualization.recovery if e.left in form.variables},
         steps=narrate(dualization, strong, kkt),
         _dualization=dualization,
     )

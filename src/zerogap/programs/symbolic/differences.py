@@ -1,5 +1,6 @@
 """Term by term, how a problem differs from the right one in the same variables."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import sympy as sp
 from sympy import Expr
 
 from zerogap.programs.symbolic import words
-from zerogap.programs.symbolic.dual_problem import upright
+from zerogap.programs.symbolic.dual_problem import tidied
 from zerogap.programs.symbolic.facts import Facts
 from zerogap.programs.symbolic.numeric import evaluate, is_close
 from zerogap.programs.symbolic.printing import show, show_constraint
@@ -17,7 +18,7 @@ Terms = dict[Expr, Expr]
 _ZERO = sp.S.Zero
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Row:
     constraint: Constraint
     terms: Terms
@@ -31,15 +32,21 @@ def differences(right: Problem, theirs: Problem, facts: Facts) -> list[str]:
     return found + _constraint_differences(right, theirs, facts)
 
 
-def agree_given_equalities(right: Problem, theirs: Problem, facts: Facts) -> bool:
-    """Whether the two are the same once the equalities are solved and substituted."""
+def are_same(right: Problem, theirs: Problem, facts: Facts) -> bool:
+    """Whether nothing differs, either as they stand or once the equalities are solved and substituted."""
+    if _agree(right, theirs, facts):
+        return True
     solved = [solve_equalities(problem.constraints, problem.variables) for problem in (right, theirs)]
     if not solved[0] or len(solved[0]) != len(solved[1]):
         return False
     # With as many independent equalities on each side, theirs must vanish on our solution.
     rest = tuple(variable for variable in right.variables if variable not in solved[0])
     right, theirs = (replace(problem.substituted(solved[0]), variables=rest) for problem in (right, theirs))
-    return not differences(right, theirs, facts)
+    return _agree(right, theirs, facts)
+
+
+def _agree(right: Problem, theirs: Problem, facts: Facts) -> bool:
+    return not _objective_differences(right, theirs) and not _constraint_differences(right, theirs, facts)
 
 
 def collected(expr: Expr, variables: tuple[Expr, ...]) -> Terms:
@@ -54,14 +61,18 @@ def collected(expr: Expr, variables: tuple[Expr, ...]) -> Terms:
 def _equal(first: Expr, second: Expr) -> bool:
     if first == second:
         return True
-    if first.is_number and second.is_number:
+    if first.is_Rational and second.is_Rational:
         # A Program's coefficients have been through floats.
-        return bool(abs(float(first) - float(second)) <= 1e-10 * max(abs(float(first)), abs(float(second))) + 1e-14)
+        return math.isclose(first.p / first.q, second.p / second.q, rel_tol=1e-10, abs_tol=1e-14)
+    if first.is_number and second.is_number:
+        return is_close(float(first), float(second))
     return bool(sp.cancel(first - second) == 0)
 
 
 def _unequal(right: Terms, theirs: Terms) -> list[Expr]:
-    return [term for term in {**right, **theirs} if not _equal(right.get(term, _ZERO), theirs.get(term, _ZERO))]
+    return [
+        term for term in {**right, **theirs} if not _equal(right.get(term, _ZERO), theirs.get(term, _ZERO))
+    ]
 
 
 def _term_difference(term: Expr, right: Terms, theirs: Terms) -> str:
@@ -93,7 +104,9 @@ def _same_function(right: Problem, theirs: Problem) -> bool:
         signs = [random.choice((-1, 1)) if symbol in right.variables else 1 for symbol in symbols]
         point = dict(zip(symbols, signs * random.lognormal(-0.5, 1, len(symbols)), strict=True))
         point |= {x: abs(point[x]) for x in right.variables if -x in limits}
-        if all(evaluate(limit, point) < 0 for limit in limits) and np.isfinite(value := evaluate(right.objective, point)):
+        if all(evaluate(limit, point) < 0 for limit in limits) and np.isfinite(
+            value := evaluate(right.objective, point)
+        ):
             if not is_close(value, evaluate(theirs.objective, point)):
                 return False
             agreed += 1
@@ -105,8 +118,10 @@ def _same_function(right: Problem, theirs: Problem) -> bool:
 def _rows(problem: Problem, variables: tuple[Expr, ...]) -> list[_Row]:
     rows = [_Row(constraint, collected(constraint.excess, variables)) for constraint in problem.constraints]
     return [
-        row for row in rows
-        if row.terms and (row.constraint.is_equality or set(row.terms) != {1} or not row.terms[sp.S.One].is_negative)
+        row
+        for row in rows
+        if row.terms
+        and (row.constraint.is_equality or set(row.terms) != {1} or not row.terms[sp.S.One].is_negative)
     ]
 
 
@@ -126,7 +141,11 @@ def _directions(row: _Row, others: list[_Row], facts: Facts) -> set[int]:
 
 
 def _unmatched(rows: list[_Row], others: list[_Row], facts: Facts) -> list[_Row]:
-    return [row for row in rows if not _directions(row, others, facts) >= ({1, -1} if row.constraint.is_equality else {1})]
+    return [
+        row
+        for row in rows
+        if not _directions(row, others, facts) >= ({1, -1} if row.constraint.is_equality else {1})
+    ]
 
 
 def _constraint_differences(right: Problem, theirs: Problem, facts: Facts) -> list[str]:
@@ -141,28 +160,46 @@ def _constraint_differences(right: Problem, theirs: Problem, facts: Facts) -> li
         strict = (row.constraint for row in found if row.constraint.is_strict)
         messages += [f"{show_constraint(constraint).text} should allow equality" for constraint in strict]
     # A constraint with the wrong relation can be matched from one side only, so any row may be the counterpart.
-    pairs = [(_mistakes(a, b), a, b) for a in wanted for b in found if a in missing or b in extra]
+    related = ((a, b) for a in wanted for b in found if (a.terms.keys() & b.terms.keys()) - {1})
+    pairs = [(_mistakes(a, b), a, b) for a, b in related if a in missing or b in extra]
     for mistakes, a, b in sorted(pairs, key=lambda pair: len(pair[0])):
         is_open = (a in missing and b in extra) or ((a in missing or b in extra) and mistakes == [""])
-        if is_open and len(mistakes) < max(2, len(a.terms) + 1) and (a.terms.keys() & b.terms.keys()) - {1}:
+        if is_open and len(mistakes) < max(2, len(a.terms) + 1):
             missing, extra = [row for row in missing if row is not a], [row for row in extra if row is not b]
             reasons = "; ".join(filter(None, mistakes))
-            theirs_text, right_text = show_constraint(b.constraint).text, _like(a.constraint, b.constraint)
-            messages.append(f"the constraint {theirs_text} should be {right_text}" + (f": {reasons}" if reasons else ""))
-    messages += [f"the constraint {show_constraint(upright(row.constraint)).text} is missing" for row in missing]
+            theirs_text, right_text = (
+                show_constraint(b.constraint).text,
+                _like(tidied(a.constraint, variables), b.constraint),
+            )
+            messages.append(
+                f"the constraint {theirs_text} should be {right_text}" + (f": {reasons}" if reasons else "")
+            )
+    messages += [
+        f"the constraint {show_constraint(tidied(row.constraint, variables)).text} is missing"
+        for row in missing
+    ]
     for row in extra:
         text, names = show_constraint(row.constraint).text, row.constraint.names
         is_sign = len(row.terms) == 1 and len(names) == 1 and not row.constraint.is_equality
-        messages.append(f"the constraint {text} should not be there" + (f": {show(names.pop()).text} is free" if is_sign and not any(r.terms.keys() == row.terms.keys() for r in wanted) else ""))
+        messages.append(
+            f"the constraint {text} should not be there"
+            + (
+                f": {show(names.pop()).text} is free"
+                if is_sign and not any(r.terms.keys() == row.terms.keys() for r in wanted)
+                else ""
+            )
+        )
     return messages
 
 
 def _like(right: Constraint, theirs: Constraint) -> str:
     """The right constraint, turned to look like theirs."""
     negated = Constraint(-right.right, right.relation, -right.left).flipped()
-    shared = (len(set(sp.Add.make_args(c.left)) & set(sp.Add.make_args(theirs.left))) for c in (right, negated))
+    shared = (
+        len(set(sp.Add.make_args(c.left)) & set(sp.Add.make_args(theirs.left))) for c in (right, negated)
+    )
     kept, turned = shared
-    return show_constraint(upright(right) if kept == turned else right if kept > turned else negated).text
+    return show_constraint(right if kept >= turned else negated).text
 
 
 def _mistakes(right: _Row, theirs: _Row) -> list[str]:
@@ -175,6 +212,8 @@ def _mistakes(right: _Row, theirs: _Row) -> list[str]:
         wanted = _scaled(right.terms, sp.Integer(sign * written))
         is_misrelated = is_equality != theirs.constraint.is_equality or (sign < 0 and not is_equality)
         wrong = _unequal(wanted, found)
-        reasons = ["the constant is wrong" if term == 1 else _term_difference(term, wanted, found) for term in wrong]
+        reasons = [
+            "the constant is wrong" if term == 1 else _term_difference(term, wanted, found) for term in wrong
+        ]
         options.append([""] * is_misrelated + reasons)
     return min(options, key=len)

@@ -36,7 +36,13 @@ def find_domain(problem: Problem, facts: Facts) -> tuple[tuple[Expr, ...], list[
         if (constraint.is_strict or is_declared) and facts.given(domain).is_positive(-constraint.excess):
             continue
         moving = constraint.names & set(variables)
-        if constraint.is_strict and constraint in affine and len(moving) == 1 and moving <= curved and not problem.has_vectors:
+        if (
+            constraint.is_strict
+            and constraint in affine
+            and len(moving) == 1
+            and moving <= curved
+            and not problem.has_vectors
+        ):
             domain.append(-constraint.excess)
         elif is_declared:
             constraints.append(replace(constraint, relation=constraint.relation[0] + "=", label=""))
@@ -59,6 +65,8 @@ def _requirements(node: Expr, variables: tuple[Expr, ...], facts: Facts, bounds:
             "exp, log, powers and roots, and abs, max and min where they are convex"
         )
     argument = node.args[0]
+    if node.has(words.Word):
+        return []  # No infimum is known for it, and that step says so.
     if not words.involving(argument, variables) and facts.assume_positive(argument):
         return []
     if facts.is_positive(argument) or is_distance(node, variables, facts):

@@ -33,6 +33,12 @@ class Dualization:
     slacks: dict[Expr, Constraint]
     idle: tuple[Expr, ...]
 
+    @property
+    def recovery(self) -> list[Constraint]:
+        """Equations for the minimiser of the Lagrangian, in the multipliers that remain."""
+        zeros = dict.fromkeys(self.idle, _ZERO)
+        return [e.mapped(lambda side: side.xreplace(zeros)) for piece in self.pieces for e in piece.minimizer]
+
 
 def dualize_form(form: StandardForm) -> Dualization:
     pieces, constant = (vector_infimum if form.stated.has_vectors else scalar_infimum)(form)
@@ -40,7 +46,11 @@ def dualize_form(form: StandardForm) -> Dualization:
     full = assemble(form, pieces, constant)
 
     # A bound that the domain already enforces can only lower g, so its multiplier is best at zero.
-    idle = tuple(r.multiplier for r in form.rows if not r.is_equality and form.domain and form.facts.is_positive(-r.function))
+    idle = tuple(
+        r.multiplier
+        for r in form.rows
+        if not r.is_equality and form.domain and form.facts.is_positive(-r.function)
+    )
     simple = without(full, dict.fromkeys(idle, _ZERO))
     if simple.objective.has(sp.nan, sp.zoo, sp.I):
         simple, idle = full, ()
@@ -55,7 +65,15 @@ def dualize_form(form: StandardForm) -> Dualization:
                 variables=tuple(v for v in simple.variables if v != row.multiplier),
             )
     simple = replace(simple, constraints=_needed(simple.constraints))
-    return Dualization(form, tuple(pieces), constant, full, simple.negated() if form.stated.maximize else simple, slacks, idle)
+    return Dualization(
+        form,
+        tuple(pieces),
+        constant,
+        full,
+        simple.negated() if form.stated.maximize else simple,
+        slacks,
+        idle,
+    )
 
 
 def assemble(form: StandardForm, pieces: Sequence[Piece], constant: Expr) -> Problem:
@@ -74,7 +92,7 @@ def assemble(form: StandardForm, pieces: Sequence[Piece], constant: Expr) -> Pro
 def arranged(piece: Piece, form: StandardForm) -> Piece:
     """The piece with its conditions written as books do: dual variables on the left, data on the right."""
     variables = form.multipliers + piece.variables
-    conditions = [_arranged(condition, variables, form.stated.maximize) for condition in piece.conditions]
+    conditions = [tidied(condition, variables, not form.stated.maximize) for condition in piece.conditions]
     return replace(piece, conditions=tuple(c for c in conditions if not _is_trivial(c)))
 
 
@@ -82,24 +100,28 @@ def without(problem: Problem, values: dict[Expr, Expr]) -> Problem:
     """The problem with these variables replaced by their values."""
     if not values:
         return problem
-    problem = problem.mapped(lambda e: e if words.names(e).isdisjoint(values) else words.substitute(e, values))
+    problem = problem.mapped(
+        lambda e: e if words.names(e).isdisjoint(values) else words.substitute(e, values)
+    )
     constraints = tuple(c for c in problem.constraints if not _is_trivial(c))
-    return replace(problem, constraints=constraints, variables=tuple(v for v in problem.variables if v not in values))
+    return replace(
+        problem, constraints=constraints, variables=tuple(v for v in problem.variables if v not in values)
+    )
 
 
-def _arranged(condition: Constraint, variables: tuple[Expr, ...], maximize: bool) -> Constraint:
-    if condition.left.has(words.Norm) or degree(condition.excess, variables) > 1 and condition.right != 0:
+def tidied(condition: Constraint, variables: tuple[Expr, ...], turn_equality: bool = False) -> Constraint:
+    """With the variables on the left."""
+    if condition.left.has(words.Norm) or (degree(condition.excess, variables) > 1 and condition.right != 0):
         return condition
     difference = words.expanded(words.add(condition.left, -condition.right))
-    if condition.is_equality and not maximize:
+    if condition.is_equality and turn_equality:
         difference = -difference
     elif not condition.is_equality:
         difference = difference.as_content_primitive()[1]
     terms = sp.Add.make_args(difference)
     left = sp.Add(*(term for term in terms if not words.names(term).isdisjoint(variables)))
     right = left - difference
-    result = Constraint(left, condition.relation, _entry(right))
-    return upright(result)
+    return upright(Constraint(left, condition.relation, _entry(right)))
 
 
 def _entry(vector: Expr) -> Expr:
@@ -110,7 +132,8 @@ def _entry(vector: Expr) -> Expr:
 
 def upright(constraint: Constraint) -> Constraint:
     """Without a minus on every term of the left."""
-    if all(term.could_extract_minus_sign() for term in sp.Add.make_args(constraint.left)):
+    negative = [term.could_extract_minus_sign() for term in sp.Add.make_args(constraint.left)]
+    if all(negative) or (any(negative) and constraint.right == 0 and constraint.relation == "<"):
         return Constraint(-constraint.right, constraint.relation, -constraint.left).flipped()
     return constraint
 
@@ -126,14 +149,18 @@ def _slack(problem: Problem, row: Row) -> tuple[Constraint, Constraint] | None:
     if solved_for(equation.left, multiplier) is None:
         return None
     relation = "<=" if equation.left.diff(multiplier) > 0 else ">="
-    return equation, upright(Constraint(equation.left.xreplace({multiplier: _ZERO}), relation, equation.right))
+    return equation, upright(
+        Constraint(equation.left.xreplace({multiplier: _ZERO}), relation, equation.right)
+    )
 
 
 def _is_trivial(constraint: Constraint) -> bool:
     excess = constraint.excess
     if not excess.is_number:
         return False
-    return bool((excess == 0 and not constraint.is_strict) or (excess.is_negative and not constraint.is_equality))
+    return bool(
+        (excess == 0 and not constraint.is_strict) or (excess.is_negative and not constraint.is_equality)
+    )
 
 
 def _needed(constraints: Sequence[Constraint]) -> tuple[Constraint, ...]:

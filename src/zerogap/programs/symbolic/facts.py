@@ -66,7 +66,11 @@ class Facts:
     def _signs(self, expr: Expr) -> Signs:
         if expr.is_number:
             tests = {-1: expr.is_extended_negative, 0: expr.is_zero, 1: expr.is_extended_positive}
-            return frozenset(sign for sign, test in tests.items() if test is not False) if expr.is_extended_real else ANY
+            return (
+                frozenset(sign for sign, test in tests.items() if test is not False)
+                if expr.is_extended_real
+                else ANY
+            )
         found = self._from_parts(expr)
         for given in (*self.known, *self.assumed):
             if len(found) > 1 and given.subject.free_symbols == expr.free_symbols:
@@ -81,7 +85,9 @@ class Facts:
         rest = expr - ratio * given.subject
         if ratio == 0 or not rest.is_number:
             return ANY
-        return _sum([_product([self._signs(ratio), POSITIVE if given.strict else NONNEGATIVE]), self._signs(rest)])
+        return _sum(
+            [_product([self._signs(ratio), POSITIVE if given.strict else NONNEGATIVE]), self._signs(rest)]
+        )
 
     def _from_parts(self, expr: Expr) -> Signs:
         if isinstance(expr, Word):

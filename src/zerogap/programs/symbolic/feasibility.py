@@ -1,6 +1,7 @@
 """Points that satisfy the constraints, and proofs that none exists. Every answer is checked exactly."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from itertools import islice, product
 
@@ -54,6 +55,7 @@ def _candidates(constraints: Sequence[Constraint], variables: tuple[Expr, ...]) 
     if start is not None:
         yield start
     yield from _guesses(constraints, variables)
+    yield from _guesses([c if c.is_strict else replace(c, relation="=") for c in constraints], variables)
     if start is None or any(c.names - set(variables) for c in constraints):
         return
     found = _deepest(constraints, start)
@@ -61,7 +63,11 @@ def _candidates(constraints: Sequence[Constraint], variables: tuple[Expr, ...]) 
         centre = [sp.Rational(round(value * 10**digits), 10**digits) for value in found]
         yield dict(zip(variables, centre, strict=True))
         reach = sp.Rational(1, 10**digits)
-        box = [Constraint(s * (x - c), "<=", reach) for x, c in zip(variables, centre, strict=True) for s in (1, -1)]
+        box = [
+            Constraint(s * (x - c), "<=", reach)
+            for x, c in zip(variables, centre, strict=True)
+            for s in (1, -1)
+        ]
         if (point := _linear_point(linear + box, variables)) is not None:
             yield point
 
@@ -85,16 +91,19 @@ def _deepest(constraints: Sequence[Constraint], start: Point) -> list[float]:
         return slack if np.isfinite(slack) else -1e6
 
     conditions = [
-        {"type": "eq" if c.is_equality else "ineq", "fun": room, "args": (c.excess, c.is_strict)} for c in constraints
+        {"type": "eq" if c.is_equality else "ineq", "fun": room, "args": (c.excess, c.is_strict)}
+        for c in constraints
     ]
-    result = minimize(
-        lambda values: -values[-1],
-        [*map(float, start.values()), 0.0],
-        method="SLSQP",
-        bounds=[*[(None, None)] * len(variables), (None, 1.0)],
-        constraints=conditions,
-    )
-    return list(result.x[:-1])
+    values = [*map(float, start.values()), 0.0]
+    bounds = [*[(None, None)] * len(variables), (None, 1.0)]
+    # SLSQP stops at any step that gains nothing, so it is restarted, each time asking for the full room.
+    for _ in range(3):
+        values = minimize(
+            lambda v: -v[-1], [*values[:-1], 1.0], method="SLSQP", bounds=bounds, constraints=conditions
+        ).x
+        if values[-1] > 1e-3:
+            break
+    return list(values[:-1])
 
 
 def _linear_point(constraints: Sequence[Constraint], variables: tuple[Expr, ...]) -> Point | None:
@@ -115,12 +124,17 @@ def _linear_point(constraints: Sequence[Constraint], variables: tuple[Expr, ...]
     return {x: sp.Rational(*(values[at] / values[size]).as_integer_ratio()) for at, x in enumerate(variables)}
 
 
-def _solve_inequalities(rows: list[dict[int, Fraction]], bounds: list[Fraction], size: int) -> list[Fraction] | None:
+def _solve_inequalities(
+    rows: list[dict[int, Fraction]], bounds: list[Fraction], size: int
+) -> list[Fraction] | None:
     """A solution of Ax ≤ b by the dual simplex method with Bland's rule, which cannot cycle.
 
     Columns below `size` are the free x, the rest are slacks, and column −1 is the constant.
     """
-    basic = {size + i: {j: -a for j, a in row.items()} | {-1: b} for i, (row, b) in enumerate(zip(rows, bounds, strict=True))}
+    basic = {
+        size + i: {j: -a for j, a in row.items()} | {-1: b}
+        for i, (row, b) in enumerate(zip(rows, bounds, strict=True))
+    }
     while negative := [k for k, row in basic.items() if k >= size and row.get(-1, 0) < 0]:
         leaving = min(negative)
         row = basic.pop(leaving)

@@ -42,7 +42,9 @@ class Dual:
 
     @property
     def constraints(self) -> tuple[Expr, ...]:
-        return tuple(self.export(c.mapped(_in_indices) if self.indexed else c) for c in self.problem.constraints)
+        return tuple(
+            self.export(c.mapped(_in_indices) if self.indexed else c) for c in self.problem.constraints
+        )
 
     def as_minimization(self) -> "Dual":
         """Minimise the negated objective: the same solutions, and the opposite value."""
@@ -71,7 +73,9 @@ class Dual:
 
         problem = self.problem.mapped(rewritten)
         if X in problem.names:
-            raise InputError(f"the dual uses {points} other than through inner products of its rows, so no kernel can replace it")
+            raise InputError(
+                f"the dual uses {points} other than through inner products of its rows, so no kernel can replace it"
+            )
         return replace(self, problem=problem, kernel=(kernel, points))
 
     def to_program(self) -> Program:
@@ -85,7 +89,9 @@ class Dual:
         """An expression or constraint in SymPy's terms and the user's own symbols."""
         if isinstance(item, Constraint):
             relational = item.to_sympy()
-            return relational.func(*(side.xreplace(self.originals) for side in relational.args), evaluate=False)
+            return relational.func(
+                *(side.xreplace(self.originals) for side in relational.args), evaluate=False
+            )
         return words.to_sympy(item).xreplace(self.originals)
 
     def __repr__(self) -> str:

@@ -1,11 +1,13 @@
 """The grammar of typed expressions and constraints.
 
-    constraint = list (relation list)+        list = sum ("," sum)*
-    sum = product (("+" | "-") product)*      product = power (("*" | "/" | nothing) power)*
-    power = atom ("'" | "^" exponent)*        atom = number | name | call | (sum) | |sum| | ||sum||
+constraint = list (relation list)+        list = sum ("," sum)*
+sum = product (("+" | "-") product)*      product = power (("*" | "/" | nothing) power)*
+power = atom ("'" | "^" exponent)*        atom = number | name | call | (sum) | |sum| | ||sum||
 """
 
+import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from zerogap.errors import InputError
 from zerogap.programs.symbolic.tokens import FUNCTIONS, RELATIONS, Token
@@ -57,8 +59,15 @@ def read_comparisons(tokens: list[Token], label: str = "") -> list[Comparison]:
     if not relations:
         raise InputError(f"{quoted(tokens)} is no constraint: it has no <=, >= or =")
     if any(len(side) > 1 and not all(node.kind == "name" for node in side) for side in sides):
-        raise InputError(f"cannot read {quoted(tokens)}: only names can be listed with commas, as in x, y >= 0")
-    if len({relation[0] for relation in relations} - {"="}) > 1:
+        raise InputError(
+            f"cannot read {quoted(tokens)}: only names can be listed with commas, as in x, y >= 0"
+        )
+    # In `x >= 0 y >= 0` the middle would be the product 0·y.
+    runs_on = sides[0][0].leaves() and any(
+        a.kind == "number" and b.kind == "name" and not b.attached
+        for a, b in pairwise(tokens[_middle(tokens)])
+    )
+    if runs_on or len({relation[0] for relation in relations} - {"="}) > 1:
         raise InputError(f"cannot read {quoted(tokens)}: put a comma between constraints")
     return [
         Comparison(left, relation, right, label)
@@ -66,6 +75,12 @@ def read_comparisons(tokens: list[Token], label: str = "") -> list[Comparison]:
         for left in lefts
         for right in rights
     ]
+
+
+def _middle(tokens: list[Token]) -> slice:
+    """Between the first relation and the last."""
+    places = [at for at, token in enumerate(tokens) if token.text in RELATIONS]
+    return slice(places[0], places[-1])
 
 
 class _Reader:
@@ -119,8 +134,11 @@ class _Reader:
                 node = Node("*", (node, self._signed()))
             elif self._starts_atom():
                 # The 1 of `b 1` or `C 1'x` is a vector of ones. Any other number here is a missing sign.
-                if self.next.kind == "number" and (self.next.text != "1" or not node.leaves()):
+                if self.next.kind == "number" and self.next.text != "1":
                     raise self._error(f"an operator or a comma is missing before {self.next.text}")
+                note = "".join(token.text for token in self._tokens[self._at : self._at + 3])
+                if not self.next.attached and not node.leaves() and re.fullmatch(r"[(\[]\w+[)\]]", note):
+                    raise self._error(f"{note} would multiply. To name a constraint, put 'name:' before it")
                 node = Node("*", (node, self._power()), "implied")
             else:
                 return node
@@ -174,5 +192,7 @@ class _Reader:
         if function == "norm" and len(arguments) <= 2:
             return Node("norm", (arguments[0],), arguments[1].text if arguments[1:] else "2")
         if (len(arguments) > 1) != (function in ("max", "min")):
-            raise self._error(f"{function} takes {'one argument' if arguments[1:] else 'two or more arguments'}")
+            raise self._error(
+                f"{function} takes {'one argument' if arguments[1:] else 'two or more arguments'}"
+            )
         return Node("log" if function == "ln" else function, tuple(arguments))

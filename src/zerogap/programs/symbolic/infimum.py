@@ -60,15 +60,25 @@ def _quadratic(terms: Expr, block: tuple[Expr, ...], form: StandardForm) -> Piec
     done = complete_squares(hessian, linear, block, facts)
     is_moving = any(entry.has(*form.multipliers) for entry in hessian.values())
     if is_moving:
-        is_convex = form.is_convex or (not done.leftover and all(facts.is_nonnegative(s.pivot) for s in done.squares))
+        is_convex = form.is_convex or (
+            not done.leftover and all(facts.is_nonnegative(s.pivot) for s in done.squares)
+        )
         conditions = [] if is_convex else _semidefinite(hessian, done, terms, block, form)
     elif done.leftover or not all(facts.assume_positive(square.pivot) for square in done.squares):
         raise _curves_down(terms, block)
     else:
         conditions = []
-    has_edge = is_moving and not all(facts.is_positive(square.pivot) for square in done.squares)
-    if has_edge and len(block) == 1 and 0 not in facts.signs(linear[0]):
-        conditions, has_edge = [Constraint(hessian[0, 0], ">", _ZERO)], False
+    # With no curvature in a variable its slope would have to vanish, so a slope that cannot rules out that edge.
+    diagonal = (
+        hessian.get((k, k), _ZERO)
+        for k, slope in enumerate(linear)
+        if is_moving and 0 not in facts.signs(slope)
+    )
+    strict = [entry for entry in diagonal if not facts.is_positive(entry)]
+    conditions = [c for c in conditions if c.left not in strict] + [
+        Constraint(entry, ">", _ZERO) for entry in strict
+    ]
+    has_edge = is_moving and not all(facts.given(strict).is_positive(square.pivot) for square in done.squares)
     conditions += [vanishes(slope) for slope in done.flat.values()]
     value = sp.factor(done.value) if is_moving or not done.value.is_polynomial() else done.value
     minimizer = tuple(Constraint(x, "=", point) for x, point in done.minimizers().items())
@@ -77,7 +87,11 @@ def _quadratic(terms: Expr, block: tuple[Expr, ...], form: StandardForm) -> Piec
 
 
 def _semidefinite(
-    hessian: dict[tuple[int, int], Expr], done: Completion, terms: Expr, block: tuple[Expr, ...], form: StandardForm
+    hessian: dict[tuple[int, int], Expr],
+    done: Completion,
+    terms: Expr,
+    block: tuple[Expr, ...],
+    form: StandardForm,
 ) -> list[Constraint]:
     """H ⪰ 0 as its principal minors, where some multipliers are seen to make H definite."""
     size = len(block)
@@ -89,20 +103,26 @@ def _semidefinite(
     if any(form.facts.is_positive(-minor) for minor in minors):
         raise _curves_down(terms, block)
     random = np.random.default_rng(0)
-    trials = (dict(zip(form.multipliers, random.standard_cauchy(len(form.rows)), strict=True)) for _ in range(500))
+    trials = (
+        dict(zip(form.multipliers, random.standard_cauchy(len(form.rows)), strict=True)) for _ in range(500)
+    )
     if done.flat or (size > 1 and not any(all(evaluate(m, point) > 0 for m in minors) for point in trials)):
         raise _cannot(terms, block, "no multipliers were found that make it strictly convex")
     return [Constraint(minor, ">=", _ZERO) for minor in minors if not form.facts.is_nonnegative(minor)]
 
 
-def _coupled(terms: dict[Expr, Expr], block: tuple[Expr, ...], domain: tuple[Expr, ...], form: StandardForm) -> Piece:
+def _coupled(
+    terms: dict[Expr, Expr], block: tuple[Expr, ...], domain: tuple[Expr, ...], form: StandardForm
+) -> Piece:
     total = sp.Add(*(scale * term for term, scale in terms.items()))
     curved = [term for term in terms if degree(term, block) > 1]
     slopes = [terms.get(variable, _ZERO) for variable in block]
     if len(curved) == 1 and not domain and form.facts.assume_nonnegative(weight := terms[curved[0]]):
         if set(summed_exponents(curved[0])) == set(block):
             return _log_sum_exp(total, weight, slopes, block)
-        if is_distance(curved[0], block, form.facts) and (piece := _distance(total, weight, curved[0].base, slopes, block, form.facts)):
+        if is_distance(curved[0], block, form.facts) and (
+            piece := _distance(total, weight, curved[0].base, slopes, block, form.facts)
+        ):
             return piece
 
     # Where each term depends on one direction and those are independent, they can serve as the variables.
@@ -111,7 +131,9 @@ def _coupled(terms: dict[Expr, Expr], block: tuple[Expr, ...], domain: tuple[Exp
     quadratic = sp.Add(*(terms[term] * term for term in curved if degree(term, block) == 2))
     hessian = sp.hessian(quadratic, block)
     directions += [hessian.row(at) for at in range(len(block))]
-    stacked = sp.Matrix.vstack(*(row / next(e for e in row if e != 0) for row in directions if any(row)), sp.eye(len(block)))
+    stacked = sp.Matrix.vstack(
+        *(row / next(e for e in row if e != 0) for row in directions if any(row)), sp.eye(len(block))
+    )
     stacked = stacked.applyfunc(sp.cancel)
     if not stacked.free_symbols:
         basis = stacked[list(stacked.T.rref()[1]), :]
@@ -126,7 +148,9 @@ def _affine_parts(expr: Expr, block: tuple[Expr, ...]) -> list[Expr]:
     return [part for argument in expr.args for part in _affine_parts(argument, block)]
 
 
-def _in_basis(total: Expr, basis: sp.Matrix, block: tuple[Expr, ...], domain: tuple[Expr, ...], form: StandardForm) -> Piece:
+def _in_basis(
+    total: Expr, basis: sp.Matrix, block: tuple[Expr, ...], domain: tuple[Expr, ...], form: StandardForm
+) -> Piece:
     new = tuple(sp.Dummy(real=True) for _ in block)
     forward = dict(zip(block, basis.inv() * sp.Matrix(new), strict=True))
     backward = dict(zip(new, basis * sp.Matrix(block), strict=True))
@@ -156,7 +180,9 @@ def _log_sum_exp(total: Expr, weight: Expr, slopes: list[Expr], block: tuple[Exp
     conditions = (vanishes(weight - sp.Add(*shares)), *(Constraint(p, ">=", _ZERO) for p in shares))
     value = -sp.Add(*(p * sp.log(p / weight) for p in shares if p != 0))
     whole = sp.Add(*map(sp.exp, block))
-    minimizer = tuple(Constraint(sp.exp(x) / whole, "=", p / weight) for x, p in zip(block, shares, strict=True))
+    minimizer = tuple(
+        Constraint(sp.exp(x) / whole, "=", p / weight) for x, p in zip(block, shares, strict=True)
+    )
     return Piece(Method.SMOOTH, block, total, value, conditions, minimizer, has_edge=True)
 
 
@@ -183,4 +209,6 @@ def _curves_down(terms: Expr, block: tuple[Expr, ...]) -> DerivationError:
 
 
 def _cannot(terms: Expr, block: tuple[Expr, ...], reason: str) -> DerivationError:
-    return DerivationError(f"cannot find the infimum of {show(terms).text} over {show_all(block).text}: {reason}")
+    return DerivationError(
+        f"cannot find the infimum of {show(terms).text} over {show_all(block).text}: {reason}"
+    )

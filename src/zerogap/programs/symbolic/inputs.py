@@ -28,11 +28,21 @@ def from_sympy(
     value = reader.value(objective)
     if words.shape(value) != words.SCALAR:
         raise InputError("the objective must be a scalar or a 1 × 1 matrix")
-    constraints = [c for at, item in enumerate(_listed(subject_to), 1) for c in reader.constraints(item, f"constraint {at}")]
-    givens = [Given(-c.excess, c.is_strict) for item in _listed(given) for c in reader.constraints(item, "a given")
-              if not c.is_equality]
+    constraints = [
+        c
+        for at, item in enumerate(_listed(subject_to), 1)
+        for c in reader.constraints(item, f"constraint {at}")
+    ]
+    givens = [
+        Given(-c.excess, c.is_strict)
+        for item in _listed(given)
+        for c in reader.constraints(item, "a given")
+        if not c.is_equality
+    ]
     if variables is None:
-        names = Problem(False, value, tuple(constraints), ()).names - set(map(reader.value, _listed(parameters)))
+        names = Problem(False, value, tuple(constraints), ()).names - set(
+            map(reader.value, _listed(parameters))
+        )
         if any(isinstance(symbol, words.Word) for symbol in names) and parameters is None:
             raise InputError("say which matrix symbols are the variables, with variables=[...]")
         unknowns = sorted(names, key=lambda symbol: natural_order(symbol.name))
@@ -58,8 +68,8 @@ def from_sympy(
 def _listed(items: Any) -> list[Any]:
     if items is None:
         return []
-    is_single = isinstance(items, str | sp.MatrixExpr) and not isinstance(items, sp.MatrixBase)
-    return [items] if is_single or _is_triple(items) or not isinstance(items, Iterable | sp.MatrixBase) else list(items)
+    is_many = isinstance(items, Iterable) and not isinstance(items, str | sp.Basic) and not _is_triple(items)
+    return list(items) if is_many or isinstance(items, sp.MatrixBase | sp.Tuple) else [items]
 
 
 def _is_triple(item: Any) -> bool:
@@ -101,10 +111,14 @@ class _Reader:
             expr = sp.sympify(expr, strict=True)
         if isinstance(expr, sp.MatrixBase):
             if expr.shape != (1, 1):
-                raise InputError("an explicit matrix cannot be mixed with matrix symbols, or be the objective")
+                raise InputError(
+                    "an explicit matrix cannot be mixed with matrix symbols, or be the objective"
+                )
             expr = expr[0]
         if not isinstance(expr, sp.Expr):
-            raise InputError(f"expected a SymPy expression, not {expr!r}. Typed text goes in whole: derive('min ...')")
+            raise InputError(
+                f"expected a SymPy expression, not {expr!r}. Typed text goes in whole: derive('min ...')"
+            )
         if expr.is_Float:
             return exact(float(expr))
         if isinstance(expr, sp.Sum) and all(end.is_Integer for limit in expr.limits for end in limit[1:]):
@@ -115,17 +129,19 @@ class _Reader:
             return self._matrix(expr)
         if isinstance(expr, MatrixElement) and expr.parent.shape == (1, 1):
             return self.value(expr.parent)
-        if expr.is_Symbol or isinstance(expr, MatrixElement):
+        if isinstance(expr, sp.Symbol | sp.Indexed | MatrixElement):
             symbol = self._named(expr, words.SCALAR)
             self.originals[symbol] = expr
             return symbol
         return expr.func(*map(self.value, expr.args)) if expr.args else expr
 
     def _named(self, original: Expr, size: words.Shape) -> Expr:
-        name = original.name if original.is_Matrix or original.is_Symbol and original.is_Atom else str(original)
+        name = original.name if isinstance(original, sp.Symbol | sp.MatrixSymbol) else str(original)
         name = name.translate(str.maketrans({"[": "_", ",": "_", "]": None, " ": None}))
         if self._by_name.setdefault(name, original) != original:
-            raise InputError(f"two different symbols are named {name}: were they declared with different assumptions?")
+            raise InputError(
+                f"two different symbols are named {name}: were they declared with different assumptions?"
+            )
         return words.named(name, size)
 
     def _matrix(self, expr: Expr) -> Expr:

@@ -19,5 +19,10 @@ def kkt_conditions(form: StandardForm) -> dict[str, tuple[Constraint, ...]]:
         "stationarity": tuple(vanishes(words.expanded(words.gradient(smooth, x))) for x in variables),
         "primal feasibility": tuple(row.source for row in form.rows),
         "dual feasibility": tuple(Constraint(row.multiplier, ">=", sp.S.Zero) for row in inequalities),
-        "complementarity": tuple(vanishes(-row.term) for row in inequalities),
+        "complementarity": tuple(
+            vanishes(
+                -row.term if row.function.is_Mul and row.function.could_extract_minus_sign() else row.term
+            )
+            for row in inequalities
+        ),
     }

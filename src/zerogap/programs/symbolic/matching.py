@@ -7,6 +7,7 @@ pairings: `differences` has the last word on each.
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations, islice, permutations, product
 
 import numpy as np
@@ -15,7 +16,7 @@ from scipy.optimize import linear_sum_assignment
 
 from zerogap.arrays import Array
 from zerogap.programs.symbolic import words
-from zerogap.programs.symbolic.numeric import evaluate
+from zerogap.programs.symbolic.numeric import evaluate, is_close
 from zerogap.programs.symbolic.problem import Problem, degree, quadratic_parts
 
 # For each variable of theirs, its place among ours and its sign.
@@ -34,26 +35,33 @@ class _Sheet:
     linear: Array
     rows: Array
     is_equality: Array
+    constant: float = 0.0
 
     @classmethod
     def of(cls, problem: Problem, values: dict[sp.Expr, float], with_objective: bool) -> "_Sheet":
         x = problem.variables
         size = len(x)
         hessian, linear = np.zeros((size, size)), np.zeros(size)
+        offset = sp.S.Zero
         if with_objective:
-            entries, gradient, _ = quadratic_parts(problem.objective, x)
+            entries, gradient, offset = quadratic_parts(problem.objective, x)
             linear[:] = [evaluate(entry, values) for entry in gradient]
             for at, entry in entries.items():
                 hessian[at] = evaluate(entry, values)
         affine = [c for c in problem.constraints if degree(c.excess, x) == 1 and not problem.has_vectors]
         parts = (quadratic_parts(constraint.excess, x) for constraint in affine)
         rows = [[evaluate(entry, values) for entry in (*row, constant)] for _, row, constant in parts]
-        return cls(hessian, linear, np.reshape(rows, (len(rows), size + 1)), np.array([c.is_equality for c in affine], bool))
+        is_equality = np.array([constraint.is_equality for constraint in affine], bool)
+        return cls(
+            hessian, linear, np.reshape(rows, (len(rows), size + 1)), is_equality, evaluate(offset, values)
+        )
 
     def paired(self, pairing: Pairing) -> "_Sheet":
         order, signs = [at for at, _ in pairing], np.array([sign for _, sign in pairing])
         hessian = self.hessian[np.ix_(order, order)] * np.outer(signs, signs)
-        return _Sheet(hessian, self.linear[order] * signs, self.rows[:, [*order, -1]] * [*signs, 1], self.is_equality)
+        return _Sheet(
+            hessian, self.linear[order] * signs, self.rows[:, [*order, -1]] * [*signs, 1], self.is_equality
+        )
 
     def unit_rows(self) -> Array:
         return np.asarray(self.rows / np.abs(self.rows).max(axis=1, keepdims=True, initial=1e-300))
@@ -70,11 +78,16 @@ class Matcher:
     def __init__(self, ours: Problem, theirs: Problem) -> None:
         parameters = sorted({*ours.parameters, *theirs.parameters}, key=str)
         values = dict(zip(parameters, np.random.default_rng(0).uniform(1, 2, len(parameters)), strict=True))
-        self._is_quadratic = all(not p.has_vectors and degree(p.objective, p.variables) <= 2 for p in (ours, theirs))
+        self._is_quadratic = all(
+            not p.has_vectors and degree(p.objective, p.variables) <= 2 for p in (ours, theirs)
+        )
         self._ours, self._theirs = (_Sheet.of(p, values, self._is_quadratic) for p in (ours, theirs))
-        self._fits = np.array([[words.shape(a) == words.shape(b) for b in ours.variables] for a in theirs.variables])
+        self._fits = np.array(
+            [[words.shape(a) == words.shape(b) for b in ours.variables] for a in theirs.variables]
+        )
         self._size = len(ours.variables)
         self._nodes = 0
+        self._mismatches = cache(self._count_mismatches)
 
     @property
     def is_complete(self) -> bool:
@@ -91,9 +104,13 @@ class Matcher:
                 yield pairing
                 return
             # A row's key stands for its constant and its entries so far.
-            next_keys = [hash((key, repr(entry))) for key, entry in zip(their_keys, theirs[:, k].tolist(), strict=True)]
+            next_keys = [
+                hash((key, repr(entry))) for key, entry in zip(their_keys, theirs[:, k].tolist(), strict=True)
+            ]
             wanted, used = Counter(next_keys), {at for at, _ in pairing}
-            for at, sign in product(sorted(set(range(self._size)) - used, key=lambda at: abs(at - k)), (1, -1)):
+            for at, sign in product(
+                sorted(set(range(self._size)) - used, key=lambda at: abs(at - k)), (1, -1)
+            ):
                 longer = (*pairing, (at, sign))
                 if self.is_complete and self._fits[k, at] and self._objectives_agree(longer):
                     self._nodes += 1
@@ -102,19 +119,27 @@ class Matcher:
                     if Counter(keys) == wanted:
                         yield from extend(longer, keys, next_keys)
 
-        return extend((), *([hash(repr(entry)) for entry in rows[:, -1].tolist()] for rows in (ours, theirs)))
+        if is_close(self._ours.constant, self._theirs.constant, 1e-7):
+            yield from extend(
+                (), *([hash(repr(entry)) for entry in rows[:, -1].tolist()] for rows in (ours, theirs))
+            )
 
     def nearest(self) -> list[Pairing]:
         """The pairings most worth a closer look, best first."""
         if self._size <= MOST_ENUMERATED:
             signs = list(product((1, -1), repeat=self._size))
             pairings = [tuple(zip(order, s, strict=True)) for order in self.orders() for s in signs]
-            return sorted(pairings, key=self._mismatches)[: 4 if self._is_quadratic else 48]
+            return sorted(pairings, key=self._mismatches)[: 4 if self._is_quadratic else 16]
         scores = self._scores()
-        orders = (range(self._size), linear_sum_assignment(scores.min(axis=2) + 1e6 * ~self._fits)[1].tolist())
+        orders = (
+            range(self._size),
+            linear_sum_assignment(scores.min(axis=2) + 1e6 * ~self._fits)[1].tolist(),
+        )
         starts = [tuple((at, 1 - 2 * int(scores[k, at].argmin())) for k, at in enumerate(o)) for o in orders]
         found = (self._polished(start) for start in starts)
-        return sorted((p for p in found if all(self._fits[k, at] for k, (at, _) in enumerate(p))), key=self._mismatches)
+        return sorted(
+            (p for p in found if all(self._fits[k, at] for k, (at, _) in enumerate(p))), key=self._mismatches
+        )
 
     def orders(self) -> Iterator[tuple[int, ...]]:
         """The ways to pair variables of equal shape, if they are few; else the first of them."""
@@ -133,12 +158,22 @@ class Matcher:
 
         def profile(sheet: _Sheet, at: int, sign: int) -> Counter[tuple[str, float]]:
             entries = zip(sign * sheet.rows[:, at], sheet.rows[:, -1], sheet.is_equality, strict=True)
-            pairs = (("row", round(abs(a) + 7 * abs(b) if equal else a + 7 * b, 7)) for a, b, equal in entries if a)
-            return Counter([("linear", round(sign * sheet.linear[at], 7)), ("square", round(sheet.hessian[at, at], 7)), *pairs])
+            pairs = (
+                ("row", round(abs(a) + 7 * abs(b) if equal else a + 7 * b, 7)) for a, b, equal in entries if a
+            )
+            return Counter(
+                [
+                    ("linear", round(sign * sheet.linear[at], 7)),
+                    ("square", round(sheet.hessian[at, at], 7)),
+                    *pairs,
+                ]
+            )
 
         theirs = [profile(self._theirs, k, 1) for k in range(self._size)]
         ours = [[profile(self._ours, at, sign) for sign in (1, -1)] for at in range(self._size)]
-        return np.array([[[(a - b).total() + (b - a).total() for b in both] for both in ours] for a in theirs], float)
+        return np.array(
+            [[[(a - b).total() + (b - a).total() for b in both] for both in ours] for a in theirs], float
+        )
 
     def _polished(self, pairing: Pairing) -> Pairing:
         """Flip signs and swap places for as long as that removes mismatches."""
@@ -157,9 +192,11 @@ class Matcher:
             pairing = better
         return pairing
 
-    def _mismatches(self, pairing: Pairing) -> float:
+    def _count_mismatches(self, pairing: Pairing) -> float:
         ours, theirs = self._ours.paired(pairing), self._theirs
-        count = (~_close(ours.linear, theirs.linear)).sum() + np.triu(~_close(ours.hessian, theirs.hessian)).sum()
+        count = (~_close(ours.linear, theirs.linear)).sum() + np.triu(
+            ~_close(ours.hessian, theirs.hessian)
+        ).sum()
         either = ours.is_equality[:, None] | theirs.is_equality
         costs = [
             (~_close(sign * a[:, None], b)).sum(axis=2) + (sign < 0) * ~either
@@ -167,7 +204,9 @@ class Matcher:
             for sign in (1, -1)
         ]
         table = np.minimum(np.min(costs, axis=0) + (ours.is_equality[:, None] != theirs.is_equality), 3)
-        return float(count + table[linear_sum_assignment(table)].sum() + abs(len(ours.rows) - len(theirs.rows)))
+        return float(
+            count + table[linear_sum_assignment(table)].sum() + abs(len(ours.rows) - len(theirs.rows))
+        )
 
 
 def _close(first: Array, second: Array) -> Array:

@@ -40,14 +40,20 @@ _REASONS = {
 }
 
 
-def narrate(dual: Dualization, strong: StrongDuality, kkt: dict[str, tuple[Constraint, ...]]) -> tuple[Step, ...]:
+def narrate(
+    dual: Dualization, strong: StrongDuality, kkt: dict[str, tuple[Constraint, ...]]
+) -> tuple[Step, ...]:
     steps = {
         "Standard form": _standard_form(dual.form),
         "Lagrangian": _lagrangian(dual.form),
         "Infimum over the primal variables": _infimum(dual),
         "Constraints that keep it finite": _finiteness(dual),
         "Dual problem": _dual_problem(dual, strong),
-        "Simplified dual, KKT conditions and recovery": [*_simplified(dual), *_optimality(dual, kkt), _table(dual)],
+        "Simplified dual, KKT conditions and recovery": [
+            *_simplified(dual),
+            *_optimality(dual, kkt),
+            _table(dual),
+        ],
     }
     return tuple(Step(f"{at}. {title}", tuple(blocks)) for at, (title, blocks) in enumerate(steps.items(), 1))
 
@@ -75,7 +81,10 @@ def _standard_form(form: StandardForm) -> list[Block]:
     blocks: list[Block] = [("The primal problem is",), show_problem(stated)]
     if stated.parameters:
         blocks.append(("Its parameters are ", show_sizes(stated.parameters), "."))
-    for opening, givens in (("It is given that ", stated.givens), ("The derivation assumes that ", form.facts.assumed)):
+    for opening, givens in (
+        ("It is given that ", stated.givens),
+        ("The derivation assumes that ", form.facts.assumed),
+    ):
         if givens:
             blocks.append((opening, COMMA.join([show_given(given) for given in givens]), "."))
     blocks += form.notes
@@ -86,7 +95,9 @@ def _standard_form(form: StandardForm) -> list[Block]:
     blocks.append((f"{negation}Move each constraint to one side, and give it a multiplier:",))
     lines = [
         show_constraint(Constraint(row.function, "=" if row.is_equality else "<=", _ZERO))
-        + Formula("    [", r" \qquad [") + _sign(row) + "]"
+        + Formula("    [", r" \qquad [")
+        + _sign(row)
+        + "]"
         for row in form.rows
     ]
     return [*blocks, show_problem(Problem(False, form.objective, (), form.variables), lines)]
@@ -101,7 +112,10 @@ def _lagrangian(form: StandardForm) -> list[Block]:
     lines = [head + show_sum(terms)]
     if len(lines[0].text) > 90:
         indent = Formula("    ", r"\quad ")
-        lines = [head + show_sum(terms[:1]), *(indent + ("- " if minus else "+ ") + t for minus, t in terms[1:])]
+        lines = [
+            head + show_sum(terms[:1]),
+            *(indent + ("- " if minus else "+ ") + t for minus, t in terms[1:]),
+        ]
     minimax = Formula("p* = min max L ≥ max min L = d*", r"p^* = \min \max L \ \ge\ \max \min L = d^*")
     return [
         ("Add each constraint, times its multiplier, to the objective:",),
@@ -128,12 +142,16 @@ def _infimum(dual: Dualization) -> list[Block]:
     blocks: list[Block] = [("The dual function g is the infimum of L. Gather the terms by variable.",)]
     for method in dict.fromkeys(piece.method for piece in dual.pieces):
         pieces = [piece for piece in dual.pieces if piece.method is method]
-        blocks.append(("In ", show_all([x for piece in pieces for x in piece.variables]), f", {_REASONS[method]}"))
+        blocks.append(
+            ("In ", show_all([x for piece in pieces for x in piece.variables]), f", {_REASONS[method]}")
+        )
         rows = []
         for piece in pieces:
             rows.append(("infimum of", _by_variable(piece)))
             rows += [("" if at else "at", show_constraint(e)) for at, e in enumerate(piece.minimizer)]
-            where = Formula("  if ", r" \quad\text{if}\ ") + _listed(piece.conditions) if piece.conditions else ""
+            where = (
+                Formula("  if ", r" \quad\text{if}\ ") + _listed(piece.conditions) if piece.conditions else ""
+            )
             rows.append(("is", show(piece.value) + where))
         blocks.append(Display(tuple(rows)))
     return [
@@ -166,22 +184,33 @@ def _dual_problem(dual: Dualization, strong: StrongDuality) -> list[Block]:
                 "useful dual, name part of the objective with a new variable, such as a residual, and constrain it.",
             )
         )
-    return [*blocks, strong.explanation]
+    caveat = (" All of this rests on the assumptions of step 1.",) if dual.form.facts.assumed else ()
+    return [*blocks, strong.explanation + caveat]
 
 
 def _simplified(dual: Dualization) -> list[Block]:
     blocks: list[Block] = []
     if dual.idle:
-        blocks.append(("Set ", show_all(dual.idle), " to zero: the domain already enforces those constraints."))
+        blocks.append(
+            ("Set ", show_all(dual.idle), " to zero: the domain already enforces those constraints.")
+        )
     if dual.slacks:
-        blocks.append(("Drop ", show_all(list(dual.slacks)), ": a multiplier that only takes up slack in an equation turns it into an inequality."))
+        blocks.append(
+            (
+                "Drop ",
+                show_all(list(dual.slacks)),
+                ": a multiplier that only takes up slack in an equation turns it into an inequality.",
+            )
+        )
     if dual.form.stated.maximize:
         blocks.append(("Negate back, so that the dual bounds the stated maximum from above.",))
     return [*blocks, ("The dual is",), show_problem(dual.simple)]
 
 
 def _optimality(dual: Dualization, kkt: dict[str, tuple[Constraint, ...]]) -> list[Block]:
-    rows = [("" if at else name, show_constraint(c)) for name, group in kkt.items() for at, c in enumerate(group)]
+    rows = [
+        ("" if at else name, show_constraint(c)) for name, group in kkt.items() for at, c in enumerate(group)
+    ]
     meaning = (
         "Since the problem is convex, a point and multipliers that satisfy the KKT conditions are optimal:"
         if dual.form.is_convex
@@ -190,10 +219,20 @@ def _optimality(dual: Dualization, kkt: dict[str, tuple[Constraint, ...]]) -> li
     blocks: list[Block] = [(meaning,), Display(tuple(rows))]
     normed = [x for piece in dual.pieces if piece.method is Method.NORM for x in piece.variables]
     if normed:
-        blocks.append(("A norm has no gradient at zero, so in ", show_all(normed), " stationarity means that L is least."))
-    equations = [equation for piece in dual.pieces for equation in piece.minimizer]
+        blocks.append(
+            (
+                "A norm has no gradient at zero, so in ",
+                show_all(normed),
+                " stationarity means that L is least.",
+            )
+        )
+    equations = dual.recovery
+    inside = ", and off the boundary of step 4" if any(piece.has_edge for piece in dual.pieces) else ""
     if equations:
-        blocks += [("Where both optima are attained with no gap, the optimal multipliers give",), _lines(map(show_constraint, equations))]
+        blocks += [
+            (f"Where both optima are attained with no gap{inside}, the optimal multipliers give",),
+            _lines(map(show_constraint, equations)),
+        ]
     if rest := [x for x in dual.form.variables if x not in {equation.left for equation in equations}]:
         blocks.append(
             (
@@ -217,10 +256,14 @@ def _table(dual: Dualization) -> Table:
             became = ("nothing",)
         rows.append((("constraint ", show_constraint(row.source)), became))
     for piece in dual.pieces:
-        conditions = [next((dual.slacks[m] for m in dual.slacks if m in c.names), c) for c in piece.conditions]
+        conditions = [
+            next((dual.slacks[m] for m in dual.slacks if m in c.names), c) for c in piece.conditions
+        ]
         parts: list[Prose] = [("constraint ", _listed(conditions))] if conditions else []
         if piece.value != 0:
-            parts.append(("objective term ", show(-piece.value if dual.form.stated.maximize else piece.value)))
+            parts.append(
+                ("objective term ", show(-piece.value if dual.form.stated.maximize else piece.value))
+            )
         became = tuple(item for part in parts for item in ("; ", *part))[1:] or ("nothing",)
         rows.append((("variable ", show_all(piece.variables)), became))
     if dual.constant != 0:

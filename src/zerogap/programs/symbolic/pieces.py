@@ -55,5 +55,7 @@ def keep_variables(terms: Expr, variables: tuple[Expr, ...]) -> Piece:
     """Dorn's form, for convex ½ xᵀHx + gᵀx with any H: the value is −½ xᵀHx at an x with Hx + g = 0."""
     zeros = dict.fromkeys(variables, sp.S.Zero)
     slopes = [words.expanded(words.gradient(terms, variable)) for variable in variables]
-    linear = sp.Add(*(words.dot(words.substitute(s, zeros), v) for s, v in zip(slopes, variables, strict=True)))
+    linear = sp.Add(
+        *(words.dot(words.substitute(s, zeros), v) for s, v in zip(slopes, variables, strict=True))
+    )
     return Piece(Method.KEPT, variables, terms, words.expanded(linear - terms), tuple(map(vanishes, slopes)))

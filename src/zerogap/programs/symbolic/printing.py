@@ -1,6 +1,8 @@
 """Expressions as a textbook sets them, in terminal text that can be typed back and in LaTeX."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 import sympy as sp
 from sympy import Expr
@@ -46,11 +48,17 @@ def show_constraint(constraint: Constraint) -> Formula:
 def show_constraints(constraints: Sequence[Constraint], variables: Sequence[Expr]) -> list[Formula]:
     """One formula a line, with 0 ≤ x ≤ 1 joined and the signs of scalars gathered."""
     signed = {c.left: c for c in constraints if c.relation == ">=" and c.right == 0 and _is_name(c.left)}
-    lines = []
+    lines: list[Formula] = []
+    previous = None
     for constraint in [c for c in constraints if signed.get(c.left) is not c]:
         line = show_constraint(constraint)
         is_cap = constraint.relation == "<=" and words.names(constraint.right).isdisjoint(variables)
-        lines.append("0" + _RELATIONS["<="] + line if is_cap and signed.pop(constraint.left, None) else line)
+        if is_cap and previous and (previous.relation, previous.right) == ("<=", constraint.left):
+            line = lines.pop() + _relation("<=") + show(constraint.right)
+        elif is_cap and signed.pop(constraint.left, None):
+            line = "0" + _relation("<=") + line
+        lines.append(line)
+        previous = constraint
     return lines + ([show_all(list(signed)) + _RELATIONS[">="] + "0"] if signed else [])
 
 
@@ -69,14 +77,18 @@ def show_problem(problem: Problem, lines: Sequence[Formula] | None = None) -> Di
 def show_sizes(symbols: Sequence[Expr]) -> Formula:
     if not any(isinstance(symbol, Word) for symbol in symbols):
         return show_all(symbols)
-    return COMMA.join([show(symbol) + Formula(" ∈ ℝ", r" \in \mathbb{R}") + _size(symbol) for symbol in symbols])
+    return COMMA.join(
+        [show(symbol) + Formula(" ∈ ℝ", r" \in \mathbb{R}") + _size(symbol) for symbol in symbols]
+    )
 
 
 def show_given(given: Given) -> Formula:
     size = words.shape(given.subject)
     if size[1] == 1:
         return show(given.subject) + _relation(">" if given.strict else ">=") + "0"
-    return show(given.subject) + (Formula(" ≻ 0", r" \succ 0") if given.strict else Formula(" ⪰ 0", r" \succeq 0"))
+    return show(given.subject) + (
+        Formula(" ≻ 0", r" \succ 0") if given.strict else Formula(" ⪰ 0", r" \succeq 0")
+    )
 
 
 def bracketed(formula: Formula) -> Formula:
@@ -102,7 +114,11 @@ def _size(symbol: Expr) -> Formula:
 
 
 def _is_name(expr: Expr) -> bool:
-    return len(expr.factors) == 1 if isinstance(expr, Word) else expr.is_Symbol or isinstance(expr, MatrixElement)
+    return (
+        len(expr.factors) == 1
+        if isinstance(expr, Word)
+        else expr.is_Symbol or isinstance(expr, MatrixElement)
+    )
 
 
 def _is_negative(expr: Expr) -> bool:
@@ -110,25 +126,32 @@ def _is_negative(expr: Expr) -> bool:
 
 
 def _ordered(expr: Expr) -> list[Expr]:
-    """Higher degrees first and then by name, but not opening with a minus where books would not."""
+    """Higher degrees first; but lower ones first where that would open with a minus, as in λ − λ²/4."""
 
-    def rank(term: Expr) -> tuple[int, object]:
-        order, spelling = 0, []
-        for base, power in term.as_powers_dict().items():
-            if base.free_symbols and not power.is_negative:
-                weight = int(power) if power.is_Integer and base.is_Symbol else 2
-                order += 2 * weight * (min(len(base.factors), 3) if isinstance(base, Word) else 1)
-                order -= isinstance(base, Word) and base.factors[0] != base.factors[-1].T
-        for symbol in words.names(term):
-            spelling.append(natural_order(symbol.name))
-        return -order, (len(spelling) > 1, sorted(spelling), str(term))
+    def by_name(term: Expr) -> tuple[object, ...]:
+        spellings = sorted(natural_order(symbol.name) for symbol in words.names(term))
+        return len(spellings) > 1 and _weight(term) == 2, spellings, str(term)
 
-    terms = sorted(sp.Add.make_args(expr), key=rank)
+    terms = sorted(sp.Add.make_args(expr), key=lambda term: (-_weight(term), by_name(term)))
     if _is_negative(terms[0]):
-        is_uniform = len({rank(term)[0] for term in terms}) == 1
-        if len(terms) == 2 or not is_uniform:
-            terms.sort(key=lambda term: _is_negative(term) or (term.is_number and len(terms) > 3))
+        terms.sort(key=lambda term: (term.is_number, int(_weight(term))))
+        first = next((term for term in terms if not _is_negative(term)), terms[0])
+        if _weight(first) <= 1 or len(terms) == 2:
+            terms.sort(key=lambda term: term is not first)
     return terms
+
+
+def _weight(term: Expr) -> float:
+    """Roughly the degree, with longer words a little heavier."""
+    if products := [word.factors for word in sp.Mul.make_args(term) if isinstance(word, Word)]:
+        return max(2 if len(f) > 1 and f[0] == f[-1].T else 1 + (len(f) - 1) / 10 for f in products)
+    powers = [(base, power) for base, power in term.as_powers_dict().items() if not (base**power).is_number]
+    return sum(
+        max(int(power), 0)
+        if power.is_Integer and base.is_Symbol
+        else len(getattr(base, "limits", "..")) * (not power.is_negative)
+        for base, power in powers
+    )
 
 
 def _product(expr: Expr) -> Formula:
@@ -147,7 +170,9 @@ def _product(expr: Expr) -> Formula:
         parts = [_juxtaposed([_factor(f) for f in above or [sp.S.One]])] if above or not trailing else []
         return Formula(" ", r"\,").join([*parts, *map(_factor, trailing)])
     top, bottom = (_juxtaposed([_factor(f) for f in side or [sp.S.One]]) for side in (above, below))
-    tops, bottoms = (show(side[0]) if len(side) == 1 else whole for side, whole in ((above, top), (below, bottom)))
+    tops, bottoms = (
+        show(side[0]) if len(side) == 1 else whole for side, whole in ((above, top), (below, bottom))
+    )
     fraction = Formula(
         f"{top.text}/{bottom.text if len(below) == 1 else bracketed(bottom).text}",
         rf"\frac{{{tops.latex}}}{{{bottoms.latex}}}",
@@ -161,20 +186,29 @@ def _factor_order(factor: Expr) -> tuple[object, ...]:
         is_matrix = base.parent.shape[1] != 1
         return 1, is_matrix, not is_greek(str(base.parent)), natural_order(str(base))
     group = 0 if factor.is_number and factor.is_Pow else 1 if base.is_Symbol else 2 if base.is_Add else 3
-    return group, isinstance(base, Word) and words.shape(base) != words.SCALAR, False, natural_order(str(base))
+    return (
+        group,
+        isinstance(base, Word) and words.shape(base) != words.SCALAR,
+        False,
+        natural_order(str(base)),
+    )
 
 
 def _juxtaposed(parts: Sequence[Formula]) -> Formula:
-    """Side by side, with a space wherever the letters would otherwise run into one name."""
-    text = parts[0].text
-    for part in parts[1:]:
-        last, first = text[-1], part.text[0]
-        runs_on = last.isascii() and first.isascii() and last.isalnum() and first.isalnum() and not text.isdigit()
-        is_word = len(part.text) > 1 and part.text[:2].isascii() and part.text[:2].isalpha()
-        capital = last.isupper() and not text[-2:-1].isalpha() and not is_word and first.isalpha()
-        tight = not is_word and (not runs_on or capital) and not (text.isdigit() and first in "eE")
-        text += ("" if tight and "_" not in text[-8:] else " ") + part.text
-    return Formula(text, " ".join(part.latex for part in parts))
+    """Side by side, but apart wherever the result would read as another name or number."""
+    result = parts[0]
+    for before, part in pairwise(parts):
+        left, right = before.text, part.text
+        if right[0].isdigit() and not part.latex.startswith(r"\mathbf"):
+            gap = Formula("·", r" \cdot ")
+        elif left.isdigit():
+            gap = Formula(" " * bool(re.match("[eE]|[a-z]+\\(", right)), " ")
+        else:
+            runs_on = re.match("[A-Za-z0-9]{2}", left[-1] + right[0]) and not re.fullmatch("[A-Z]", left)
+            is_long = "_" in left or re.fullmatch("[A-Za-z]{2,}", left) or re.match("[A-Za-z]{2}|1", right)
+            gap = Formula(" " * bool(runs_on or is_long), " ")
+        result += gap + part
+    return result
 
 
 def _factor(expr: Expr) -> Formula:
@@ -194,7 +228,9 @@ def _factor(expr: Expr) -> Formula:
         signs = [_subscripted(Formula("Σ", r"\sum"), [index]) + " " for index, _, _ in expr.limits]
         return Formula("", "").join(signs) + _product(expr.function)
     if isinstance(expr, words.Norm):
-        return _norm(show(expr.args[0])) + {1: Formula("₁", "_1"), 2: ""}.get(expr.args[1], Formula("_∞", r"_\infty"))
+        return _norm(show(expr.args[0])) + {1: Formula("₁", "_1"), 2: ""}.get(
+            expr.args[1], Formula("_∞", r"_\infty")
+        )
     if isinstance(expr, sp.Abs):
         inner = show(expr.args[0])
         return Formula(f"|{inner.text}|", rf"\left\lvert {inner.latex} \right\rvert")
@@ -211,7 +247,14 @@ def _factor(expr: Expr) -> Formula:
 def _power(base: Expr, exponent: Expr) -> Formula:
     if exponent == sp.S.Half:
         return Formula(f"sqrt({show(base).text})", rf"\sqrt{{{show(base).latex}}}")
-    head = _factor(base) if _is_name(base) or base.is_Integer or isinstance(base, sp.Abs) else bracketed(show(base))
+    head = (
+        _factor(base)
+        if (_is_name(base)
+        and not isinstance(base, Word))
+        or (base.is_Integer and base > 0)
+        or isinstance(base, sp.Abs)
+        else bracketed(show(base))
+    )
     power = show(exponent)
     if exponent.is_Integer:
         text = power.text.translate(str.maketrans("0123456789", SUPERSCRIPTS))
@@ -239,7 +282,9 @@ def _matrix(factor: Factor) -> Formula:
     inner = show(factor.inner)
     if factor.kind is Kind.INVERSE:
         return (inner if _is_name(factor.inner) else bracketed(inner)) + Formula("⁻¹", "^{-1}")
-    return (Formula("diag", r"\operatorname{diag}") if factor.kind is Kind.DIAGONAL else "") + bracketed(inner)
+    return (Formula("diag", r"\operatorname{diag}") if factor.kind is Kind.DIAGONAL else "") + bracketed(
+        inner
+    )
 
 
 def _element(element: Expr) -> Formula:

@@ -67,7 +67,9 @@ class Constraint:
         if any(side.has(words.Word) for side in sides):
             size = words.shape(self.left if words.shape(self.right) == words.SCALAR else self.right)
             sides = [words.to_sympy(words.spread(side, size[0])) for side in sides]
-            sides = [s if s.is_Matrix else s * sp.OneMatrix(*size) if s else sp.ZeroMatrix(*size) for s in sides]
+            sides = [
+                s if s.is_Matrix else s * sp.OneMatrix(*size) if s else sp.ZeroMatrix(*size) for s in sides
+            ]
         return _RELATIONALS[self.relation](*sides, evaluate=False)
 
 
@@ -111,9 +113,17 @@ class Problem:
         return self.mapped(lambda expr: words.substitute(expr, values))
 
     def checked(self) -> "Problem":
-        """The problem without bounds at infinity, once every expression is known to be real and finite."""
-        constraints = tuple(c for c in self.constraints if not c.is_void)
-        problem = replace(self, constraints=constraints)
+        """The problem once it is known to be well formed, without bounds at infinity.
+
+        A strict constraint on parameters alone, such as a > 0, becomes a given.
+        """
+        stated = [
+            c for c in self.constraints if c.is_strict and c.names and c.names.isdisjoint(self.variables)
+        ]
+        constraints = tuple(c for c in self.constraints if not c.is_void and c not in stated)
+        problem = replace(
+            self, constraints=constraints, givens=(*self.givens, *(Given(-c.excess) for c in stated))
+        )
         for expr in (problem.objective, *(c.excess for c in constraints)):
             if expr.replace(words.Norm, lambda vector, _: vector).has(sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I):
                 raise InputError(f"{expr} is not real and finite: is there a division by zero?")
@@ -145,10 +155,14 @@ def degree(expr: Expr, variables: tuple[Expr, ...]) -> float:
         return max(degrees, default=0.0)
     if expr.is_Mul:
         return sum(degrees)
-    return degrees[0] * int(expr.exp) if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0 else float("inf")
+    return (
+        degrees[0] * int(expr.exp) if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0 else float("inf")
+    )
 
 
-def quadratic_parts(expr: Expr, variables: tuple[Expr, ...]) -> tuple[dict[tuple[int, int], Expr], list[Expr], Expr]:
+def quadratic_parts(
+    expr: Expr, variables: tuple[Expr, ...]
+) -> tuple[dict[tuple[int, int], Expr], list[Expr], Expr]:
     """The non-zero entries of H, and g and r, for expr = ½ xᵀHx + gᵀx + r in scalar variables."""
     place = {variable: at for at, variable in enumerate(variables)}
     hessian: dict[tuple[int, int], Expr] = {}
@@ -182,6 +196,8 @@ def solve_equalities(constraints: Sequence[Constraint], variables: tuple[Expr, .
         equation = words.substitute(constraint.excess, solved)
         for variable in (variable for variable in variables if variable in equation.free_symbols):
             if (value := solved_for(equation, variable)) is not None:
-                solved = {v: words.substitute(e, {variable: value}) for v, e in solved.items()} | {variable: value}
+                solved = {v: words.substitute(e, {variable: value}) for v, e in solved.items()} | {
+                    variable: value
+                }
                 break
     return solved

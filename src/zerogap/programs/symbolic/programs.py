@@ -19,7 +19,9 @@ _MOST_ROWS_AND_VARIABLES = 120
 def exact(value: float) -> Expr:
     """The fraction that a float was typed as: 0.1 is 1/10, and 1/3 rounded is 1/3."""
     simple = Fraction(value).limit_denominator(10_000)
-    return sp.Rational(*(simple if float(simple) == value else Fraction(repr(float(value)))).as_integer_ratio())
+    return sp.Rational(
+        *(simple if float(simple) == value else Fraction(repr(float(value)))).as_integer_ratio()
+    )
 
 
 def from_program(program: Program, is_dual: bool = False) -> Problem:
@@ -47,7 +49,9 @@ def from_program(program: Program, is_dual: bool = False) -> Problem:
 
 def _between(lower: float, expr: Expr, upper: float, label: str) -> list[Constraint]:
     sides = [("=", lower)] if lower == upper else [(">=", lower), ("<=", upper)]
-    return [Constraint(expr, relation, exact(bound), label) for relation, bound in sides if np.isfinite(bound)]
+    return [
+        Constraint(expr, relation, exact(bound), label) for relation, bound in sides if np.isfinite(bound)
+    ]
 
 
 def to_program(problem: Problem) -> Program:
@@ -62,9 +66,17 @@ def to_program(problem: Problem) -> Program:
     rows, row_lower, row_upper, labels = [], [], [], []
     for constraint in problem.constraints:
         if degree(constraint.excess, x) > 1 or constraint.is_strict:
-            fault = "is strict: use <= or >=" if constraint.is_strict else "is not linear, so the problem is no LP or QP"
+            fault = (
+                "is strict: use <= or >="
+                if constraint.is_strict
+                else "is not linear, so the problem is no LP or QP"
+            )
             raise InputError(f"the constraint {show_constraint(constraint).text} {fault}")
-        constraint = constraint.flipped() if constraint.left.is_number and not constraint.right.is_number else constraint
+        constraint = (
+            constraint.flipped()
+            if constraint.left.is_number and not constraint.right.is_number
+            else constraint
+        )
         _, row, constant = quadratic_parts(constraint.left - constraint.right, x)
         side = {">=": "lower", "<=": "upper"}.get(constraint.relation)
         is_bound = side and not constraint.label and constraint.left in x and constraint.right.is_number

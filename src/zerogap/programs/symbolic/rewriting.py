@@ -30,7 +30,9 @@ def with_symmetry(problem: Problem) -> tuple[Problem, list[Prose]]:
     symmetric = {m: words.named(m.name, words.shape(m), Kind.SYMMETRIC) for m in matrices}
     for matrix in (words.substitute(matrix, symmetric) for matrix in inverted):
         if words.transpose(matrix) != matrix:
-            raise DerivationError(f"only symmetric matrices can be inverted here, and {show(matrix).text} is not")
+            raise DerivationError(
+                f"only symmetric matrices can be inverted here, and {show(matrix).text} is not"
+            )
     notes: list[Prose] = [(show_all(matrices), " is taken to be symmetric.")] if matrices else []
     return problem.mapped(lambda expr: words.substitute(expr, symmetric, expand=False)), notes
 
@@ -54,9 +56,13 @@ def without_kinks(problem: Problem, facts: Facts, notes: list[Prose]) -> Problem
             branches = (kink.args[0], -kink.args[0]) if isinstance(kink, sp.Abs) else kink.args
             if at is not None and not (function - scale * kink).has(sp.Abs, sp.Max, sp.Min):
                 source = constraints[at]
-                constraints[at : at + 1] = [_swapped(replace(source, multiplier=""), kink, b) for b in branches]
+                constraints[at : at + 1] = [
+                    _swapped(replace(source, multiplier=""), kink, b) for b in branches
+                ]
                 problem = replace(problem, constraints=tuple(constraints))
-                notes.append(("The constraint on ", show(kink), " is one constraint for each of its branches."))
+                notes.append(
+                    ("The constraint on ", show(kink), " is one constraint for each of its branches.")
+                )
                 continue
             stand_in = variable = words.named(fresh("t", taken), words.SCALAR)
             meaning = kink
@@ -64,7 +70,9 @@ def without_kinks(problem: Problem, facts: Facts, notes: list[Prose]) -> Problem
         objective = problem.objective.xreplace({kink: stand_in}) if at is None else problem.objective
         if at is not None:
             constraints[at] = _swapped(constraints[at], kink, stand_in)
-        problem = Problem(False, objective, tuple(constraints), (*problem.variables, variable), problem.givens)
+        problem = Problem(
+            False, objective, tuple(constraints), (*problem.variables, variable), problem.givens
+        )
         notes.append(("A new variable ", show(variable), " stands for ", show(meaning), "."))
     return problem
 
@@ -83,7 +91,9 @@ def _first_kink(problem: Problem) -> tuple[int | None, Expr, Expr] | None:
         for scale, term in pairs:
             if isinstance(term, words.Norm):
                 vector = term.args[0]
-                if vector not in problem.variables or any(t != term and vector in words.names(t) for t in curved):
+                if vector not in problem.variables or any(
+                    t != term and vector in words.names(t) for t in curved
+                ):
                     return at, scale, term
                 continue
             # The square of max(0, u) grows with it too.

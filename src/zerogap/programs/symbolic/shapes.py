@@ -27,13 +27,16 @@ class _MismatchError(Exception):
 def infer_shapes(clauses: Clauses, names: list[str], known: dict[str, Shape]) -> dict[str | Node, Shape]:
     """The shape of each name, and of each `1` that is a vector and each `I`."""
     declared = clauses.sizes | {name: (str(rows), str(columns)) for name, (rows, columns) in known.items()}
+    declared = dict.fromkeys(_offsets(clauses), _ONE) | declared
     undecided = [name for name in names if name not in declared]
     if len(undecided) > _MOST_NAMES:
-        raise InputError("there are too many names to infer their sizes: declare some, as in 'given A in R^(m x n)'")
+        raise InputError(
+            "there are too many names to infer their sizes: declare some, as in 'given A in R^(m x n)'"
+        )
     undecided.sort(key=lambda name: (name in clauses.variables, not is_greek(name), name != "C"))
     for count in range(len(undecided) + 1):
         for scalars in combinations(undecided, count):
-            attempt = _Attempt(declared | dict.fromkeys(scalars, _ONE))
+            attempt = _Attempt(declared | dict.fromkeys(scalars, _ONE), clauses.variables)
             try:
                 attempt.check(clauses)
             except _MismatchError:
@@ -42,8 +45,27 @@ def infer_shapes(clauses: Clauses, names: list[str], known: dict[str, Shape]) ->
     raise InputError("the sizes of the vectors and matrices do not fit together: is a transpose (') missing?")
 
 
+def _offsets(clauses: Clauses) -> set[str]:
+    """Variables like the b of Xw + b ≥ 1: as a free vector that costs nothing, it would void its constraint."""
+
+    def addends(node: Node) -> list[Node]:
+        if node.kind == "*" and node.operands[1].kind == "+":
+            return [node.operands[0], *addends(node.operands[1])]
+        return [a for operand in node.operands for a in addends(operand)] if node.kind in "+-" else [node]
+
+    others = set(clauses.objective.leaves())
+    for comparison in clauses.constraints:
+        sides = (comparison.left, comparison.right)
+        terms = [term for side in sides for term in addends(side)]
+        others.update(
+            name for term in terms if term.kind != "name" or term in sides for name in term.leaves()
+        )
+    return set(clauses.variables) - others
+
+
 class _Attempt:
-    def __init__(self, declared: dict[str, tuple[str, str]]) -> None:
+    def __init__(self, declared: dict[str, tuple[str, str]], variables: list[str]) -> None:
+        self._variables = set(variables)
         self._sizes: dict[str | Node, tuple[_Size, _Size]] = dict(declared.items())
         self._merged: dict[_Size, _Size] = {}
 
@@ -57,13 +79,17 @@ class _Attempt:
         for subject, _ in clauses.properties:
             self._merge(*self._size(subject))
 
-    def shapes(self, variables: list[str], names: list[str], known: dict[str, Shape]) -> dict[str | Node, Shape]:
+    def shapes(
+        self, variables: list[str], names: list[str], known: dict[str, Shape]
+    ) -> dict[str | Node, Shape]:
         sizes = {str(size): size for shape in known.values() for size in shape}
         taken = {*names, *(size for pair in self._sizes.values() for size in pair if isinstance(size, str))}
         letters = [letter for letter in "nmpqkr" if letter not in taken]
         found: dict[_Size, sp.Expr] = {}
         shapes = {}
-        for key in sorted(self._sizes, key=lambda key: variables.index(key) if key in variables else len(variables)):
+        for key in sorted(
+            self._sizes, key=lambda key: variables.index(key) if key in variables else len(variables)
+        ):
             roots = [self._root(size) for size in self._sizes[key]]
             for root in (root for root in roots if root not in found):
                 name = root if isinstance(root, str) else fresh(letters.pop(0) if letters else "n", taken)
@@ -101,9 +127,25 @@ class _Attempt:
         for rows, columns in wide[1:]:
             self._merge(rows, wide[0][0])
             self._merge(columns, wide[0][1])
-        named_scalar = any(size == _ONE and term.leaves() for size, term in zip(sizes, terms, strict=True))
-        if wide and named_scalar and wide[0][1] != "1":
-            raise _MismatchError
+        # A named scalar spreads over a vector of variables, as in Ax ≤ t. An inner product never does.
+        spread = [
+            name for size, term in zip(sizes, terms, strict=True) if size == _ONE for name in term.leaves()
+        ]
+        over = {
+            name for size, term in zip(sizes, terms, strict=True) if size != _ONE for name in term.leaves()
+        }
+        if wide and spread:
+            is_plain = all(self._sizes.get(name, _ONE) == _ONE for name in spread)
+            if (
+                not is_plain
+                or wide[0][1] != "1"
+                or (
+                    over.isdisjoint(self._variables)
+                    and len(over) < 2
+                    and self._variables.intersection(spread)
+                )
+            ):
+                raise _MismatchError
         return wide[0] if wide else _ONE
 
     def _ones_or(self, node: Node) -> tuple[_Size, _Size]:
@@ -128,6 +170,8 @@ class _Attempt:
             case "-":
                 return self._size(operands[0])
             case "'":
+                if self._ones_or(operands[0]) == _ONE and operands[0].kind == "name":
+                    raise _MismatchError
                 return self._ones_or(operands[0])[::-1]
             case "*":
                 left, right = self._size(operands[0]), self._ones_or(operands[1])

@@ -83,7 +83,10 @@ def standardize(problem: Problem) -> StandardForm:
 
     functions = [c.excess if stated.maximize or not c.is_equality else -c.excess for c in constraints]
     bounded = [_bounded(c, variables) for c in constraints]
-    rows = [Row(*parts, sp.S.Zero, variable) for *parts, variable in zip(constraints, functions, bounded, strict=True)]
+    rows = [
+        Row(*parts, sp.S.Zero, variable)
+        for *parts, variable in zip(constraints, functions, bounded, strict=True)
+    ]
     rows = _with_multipliers(rows, {symbol.name for symbol in smooth.names | stated.names})
 
     facts = facts.given(domain)
@@ -127,5 +130,9 @@ def _with_multipliers(rows: list[Row], taken: set[str]) -> list[Row]:
             name = head if is_alone else f"{head}_{kinds[: at + 1].count(kind)}"
         name = fresh(row.source.multiplier or name, taken)
         is_signed = size == words.SCALAR and not row.is_equality
-        named.append(replace(row, multiplier=sp.Symbol(name, nonnegative=True) if is_signed else words.named(name, size)))
+        named.append(
+            replace(
+                row, multiplier=sp.Symbol(name, nonnegative=True) if is_signed else words.named(name, size)
+            )
+        )
     return named

@@ -54,10 +54,17 @@ def judge(form: StandardForm, dual: Problem) -> StrongDuality:
         where = COMMA.join([show(x) + " = " + show(value) for x, value in point.items()])
         reason: Prose = ("the constraints are affine, and ", where, " is feasible.")
         if not is_affine:
-            reason = (where, " is a Slater point: it is feasible, and strictly so in the nonlinear constraints.")
+            reason = (
+                where,
+                " is a Slater point: it is feasible, and strictly so in the nonlinear constraints.",
+            )
         if is_infeasible(dual.constraints, dual.variables):
             reason += (" The dual is infeasible, so the primal is unbounded.",)
-        return StrongDuality(Strength.HOLDS, ("Strong duality holds: the problem is convex, ", *("and ",) * (not is_affine), *reason), point)
+        return StrongDuality(
+            Strength.HOLDS,
+            ("Strong duality holds: the problem is convex, ", *("and ",) * (not is_affine), *reason),
+            point,
+        )
     if is_infeasible(sources, variables):
         return _without_feasible_point(form, dual)
     is_numeric = not form.stated.parameters and not form.stated.has_vectors
@@ -67,7 +74,9 @@ def judge(form: StandardForm, dual: Problem) -> StrongDuality:
         return StrongDuality(Strength.IF_FEASIBLE, (claim,))
     if is_numeric or is_affine:
         return _weak("the problem is convex, but no Slater point was found")
-    return _weak("the problem is convex, but whether it has a Slater point, which would close the gap, depends on the parameters")
+    return _weak(
+        "the problem is convex, but whether it has a Slater point, which would close the gap, depends on the parameters"
+    )
 
 
 def _without_feasible_point(form: StandardForm, dual: Problem) -> StrongDuality:
@@ -75,7 +84,9 @@ def _without_feasible_point(form: StandardForm, dual: Problem) -> StrongDuality:
         reason = "Strong duality fails: the primal and the dual are both infeasible, so the gap is infinite."
         return StrongDuality(Strength.FAILS, (reason,))
     if form.is_quadratic_program and find_point(dual.constraints, dual.variables, form.facts) is not None:
-        reason = "The primal is infeasible and the dual is unbounded: the two values agree only in being infinite."
+        reason = (
+            "The primal is infeasible and the dual is unbounded: the two values agree only in being infinite."
+        )
         return StrongDuality(Strength.INFEASIBLE, (reason,))
     return _weak("the primal is infeasible")
 

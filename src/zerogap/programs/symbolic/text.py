@@ -64,7 +64,11 @@ def _names(clauses: Clauses) -> list[str]:
         return [name for operand in node.operands[_is_exponential(node) :] for name in visit(operand)]
 
     reserved = {"inf", "I"} if clauses.has_vectors else {"inf"}
-    names = [name for name in dict.fromkeys(n for tree in _trees(clauses) for n in visit(tree)) if name not in reserved]
+    names = [
+        name
+        for name in dict.fromkeys(n for tree in _trees(clauses) for n in visit(tree))
+        if name not in reserved
+    ]
     if unused := [name for name in clauses.variables if name not in names]:
         raise InputError(f"the variable {unused[0]} does not appear in the problem")
     return names
@@ -96,7 +100,11 @@ def _spell_out_families(clauses: Clauses) -> list[Comparison]:
         node, members = bounded(comparison), []
         if node and node.text not in used:
             family = re.sub(r"(?<=.)_?[ijk]{1,2}$", "", node.text)
-            members = [name for name in used if re.fullmatch(rf"{family}_?\d[\d_]*", name) and not family[-1].isdigit()]
+            members = [
+                name
+                for name in used
+                if re.fullmatch(rf"{family}_?\d[\d_]*", name) and not family[-1].isdigit()
+            ]
         for name in sorted(members, key=natural_order):
             side = "left" if node is comparison.left else "right"
             constraints.append(replace(comparison, **{side: Node("name", text=name)}))  # type: ignore[arg-type]
@@ -112,21 +120,27 @@ class _Builder:
         symmetric = {subject.text for subject, _ in clauses.properties if subject.kind == "name"}
         self._symbols = {
             name: words.named(
-                name, self._shapes.get(name, words.SCALAR), words.Kind.SYMMETRIC if name in symmetric else words.Kind.NAMED
+                name,
+                self._shapes.get(name, words.SCALAR),
+                words.Kind.SYMMETRIC if name in symmetric else words.Kind.NAMED,
             )
             for name in names
         } | shared
 
     def problem(self) -> Problem:
         clauses = self._clauses
-        givens = [Given(self._value(s), kind == "pd") for s, kind in clauses.properties if kind != "symmetric"]
+        givens = [
+            Given(self._value(s), kind == "pd") for s, kind in clauses.properties if kind != "symmetric"
+        ]
         for given in map(self._constraint, clauses.givens):
             if given.is_equality:
                 raise InputError("'given' takes inequalities: type a known value in place of its name")
             givens.append(Given(-given.excess, given.is_strict))
         variables = tuple(self._symbols[name] for name in dict.fromkeys(clauses.variables))
         constraints = tuple(map(self._constraint, clauses.constraints))
-        return Problem(clauses.maximize, self._value(clauses.objective), constraints, variables, tuple(givens)).checked()
+        return Problem(
+            clauses.maximize, self._value(clauses.objective), constraints, variables, tuple(givens)
+        ).checked()
 
     def _constraint(self, comparison: Comparison) -> Constraint:
         left, right = self._value(comparison.left), self._value(comparison.right)
@@ -151,7 +165,7 @@ class _Builder:
                 return reduce(words.add, values) if self._shapes else sp.Add(*values)
             case "*":
                 if node.text == "implied" and node.operands[1].kind == "number" and not self._shapes:
-                    raise InputError(f"an operator or a comma is missing after {node.operands[0].leaves()[-1]}")
+                    raise InputError("an operator or a comma is missing before a 1")
                 return words.product(*values)
             case "/":
                 return values[0] / values[1]

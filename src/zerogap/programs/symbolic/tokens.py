@@ -57,18 +57,24 @@ def normalize(text: str) -> str:
     text = re.sub(r"#.*", "", text)
     for spelling, plain in _SPELLINGS.items():
         text = text.replace(spelling, plain)
-    text = re.sub("[¼-¾⅐-⅞]", lambda m: f"({Fraction(unicodedata.numeric(m[0])).limit_denominator(10)})", text)
+    text = re.sub(
+        "[¼-¾⅐-⅞]", lambda m: f"({Fraction(unicodedata.numeric(m[0])).limit_denominator(10)})", text
+    )
     text = re.sub(f"[{SUBSCRIPTS}]+", lambda m: f"_{m[0].translate(_DIGITS)} ", text)
     text = re.sub(f"⁻?[{SUPERSCRIPTS}]+", lambda m: f"^{m[0].translate(_DIGITS)} ", text)
     text = re.sub(r"\^\{T\}|\^T|(?<=[\w)])\.T\b", "'", text)
     text = re.sub(r"(?<=\w)_\{(\w+)\}|(?<=[^\W\d])\[([0-9]+)\]", _subscript, text)
     text = re.sub(r"\b([^\W\d]+)([0-9]{1,3})\s*,\s*(?:\.\.\.|…)\s*,\s*\1([0-9]{1,3})\b", _listed, text)
     if match := re.search(r"\b[0-9]+,[0-9]{3}(?![0-9])", text):
-        raise InputError(f"{match[0]!r} is ambiguous: write numbers without commas, and a space after each comma")
+        raise InputError(
+            f"{match[0]!r} is ambiguous: write numbers without commas, and a space after each comma"
+        )
     if "\\" in text:
         raise InputError("LaTeX commands are not read: type plain text, such as 1/2 x^2 and <=")
     if re.search(r"\bsum_|\bfor\s*(all|each|every|[ijk]\b)|[∀∑]", text):
-        raise InputError("indexed sums and 'for all' are not read: use vectors, such as sum(x), c'x and Ax <= b")
+        raise InputError(
+            "indexed sums and 'for all' are not read: use vectors, such as sum(x), c'x and Ax <= b"
+        )
     return re.sub(r"\.[ \t]*$", "", text.strip())
 
 
@@ -80,31 +86,26 @@ def _listed(match: re.Match[str]) -> str:
     return ", ".join(f"{match[1]}{index}" for index in range(int(match[2]), int(match[3]) + 1))
 
 
-def split_products(clauses: list[list[Token]], declared: set[str], by_letter: bool) -> list[list[Token]]:
+def split_products(
+    clauses: list[list[Token]], declared: set[str], by_letter: bool, has_vectors: bool
+) -> list[list[Token]]:
     """Read `xy` as x·y where x and y are names of their own, or always if `by_letter`."""
     seen = {token.text for clause in clauses for token in clause if token.kind == "name"}
     known = (seen | declared) - FUNCTIONS
-    for token in (token for clause in clauses for token in clause if token.kind == "number"):
-        if (match := re.search(r"[eE]\d*", token.text)) and match[0] in known:
-            raise InputError(f"{token.text} could be a number or a product with {match[0]}: write a * or a space")
-    for name, bracket in (pair for clause in clauses for pair in pairwise(clause)):
-        is_call = bracket.text == "(" and bracket.attached and name.kind == "name" and len(name.text) > 2
-        is_function = name.text.endswith(tuple(FUNCTIONS)) or is_greek(name.text)
-        if is_call and not is_function and name.text not in declared and re.match("[a-zA-Z]{3}", name.text):
-            raise InputError(f"{name.text} is not among the functions {', '.join(sorted(FUNCTIONS))}")
-    if twins := sorted(name for name in known if "_" in name and name.replace("_", "") in known):
-        raise InputError(f"both {twins[0]} and {twins[0].replace('_', '')} appear: use one spelling")
-    pieces = {name: _pieces(name, known, by_letter) for name in seen - declared - FUNCTIONS}
-    for name, parts in pieces.items():
-        is_short = re.fullmatch("[a-z]{2}[_0-9]*", name) and not is_greek(name)
-        if len(parts) == 1 and is_short and name[1:] in known:
+    _refuse_ambiguous(clauses, known, declared)
+    pieces = {}
+    for name in sorted(seen - declared - FUNCTIONS):
+        is_times_ones = has_vectors and name.endswith("1") and name[:-1] in known
+        pieces[name] = [name[:-1], "1"] if is_times_ones else _pieces(name, known, by_letter)
+        short = re.fullmatch("([a-z]{1,2})([a-z][_0-9]*)" if by_letter else "([a-z])([a-z][_0-9]*)", name)
+        if pieces[name] == [name] and short and short[2] in known and not is_greek(name):
             raise InputError(
-                f"{name} could be one name or the product {name[0]}*{name[1:]}: write the *, or list the "
-                "variables after 'over'"
+                f"{name} could be one name or the product {short[1]}*{short[2]}: write the *, or list the "
+                "variables after 'over' and the parameters after 'given'"
             )
     return [
         [
-            Token(token.kind, piece, token.attached or at > 0)
+            Token("number" if piece == "1" else token.kind, piece, token.attached or at > 0)
             for token in clause
             for at, piece in enumerate(pieces.get(token.text, [token.text]))
         ]
@@ -112,15 +113,34 @@ def split_products(clauses: list[list[Token]], declared: set[str], by_letter: bo
     ]
 
 
+def _refuse_ambiguous(clauses: list[list[Token]], known: set[str], declared: set[str]) -> None:
+    for token in (token for clause in clauses for token in clause if token.kind == "number"):
+        if (match := re.search(r"[eE]\d*", token.text)) and match[0] in known:
+            raise InputError(
+                f"{token.text} could be a number or a product with {match[0]}: write a * or a space"
+            )
+    for name, bracket in (pair for clause in clauses for pair in pairwise(clause)):
+        is_call = bracket.text == "(" and bracket.attached and re.match("[a-zA-Z]{3}", name.text)
+        if is_call and not (
+            name.text.endswith(tuple(FUNCTIONS)) or is_greek(name.text) or name.text in declared
+        ):
+            raise InputError(f"{name.text} is not among the functions {', '.join(sorted(FUNCTIONS))}")
+    if twins := sorted(name for name in known if "_" in name and name.replace("_", "") in known):
+        raise InputError(f"both {twins[0]} and {twins[0].replace('_', '')} appear: use one spelling")
+
+
 def _pieces(name: str, known: set[str], by_letter: bool) -> list[str]:
-    if name == "inf" or name.rstrip("0123456789_") in GREEK:
+    if name == "inf" or is_greek(name):
         return [name]
-    units = [re.escape(unit) for unit in sorted((known - {name}) | FUNCTIONS, key=len, reverse=True)]
+    units = (known - {name}) | FUNCTIONS
+    attempts = ["|".join(sorted(units, key=len, reverse=True))]
     if by_letter:
-        letters = [unit for unit in units if not unit.isalnum() or unit in FUNCTIONS]
-        units = [*letters, rf"(?:{'|'.join(GREEK)}|[^\W\d_])(?:_\w+|[0-9]*)"]
-    parts = re.findall(f"(?:{'|'.join(units)})(?![0-9_])", name)
-    is_product = "".join(parts) == name and FUNCTIONS.isdisjoint(parts[:-1])
-    if len(parts) == 2 and parts[0] in ("log", "ln", "sqrt") and "".join(parts) == name:
-        return parts
-    return parts if is_product else [name]
+        # A run of three small letters is a word, unless a Greek letter or a function is spelled in it.
+        spelled = "|".join(sorted([*GREEK, *FUNCTIONS], key=len, reverse=True))
+        if not re.search("[a-z]{3}", re.sub(spelled, " ", name)):
+            attempts.append(rf"(?:{spelled}|[^\W\d_])(?:_\w+|[0-9]*)")
+    for pattern in attempts:
+        parts = re.findall(f"(?:{pattern})(?![0-9_])", name)
+        if "".join(parts) == name and {"log", "ln", "sqrt"}.issuperset(FUNCTIONS.intersection(parts[:-1])):
+            return parts
+    return [name]

@@ -51,10 +51,14 @@ def _minimize(terms: Expr, block: tuple[Expr, ...], form: StandardForm) -> Piece
         if hessian == 0:
             return Piece(Method.LINEAR, block, terms, _ZERO, (vanishes(slope),))
         if (conditions := _definite(hessian, form)) is not None:
-            step = words.product(words.inverse(hessian), slope)
+            step = -words.product(words.inverse(hessian), slope)
+            if all(term.could_extract_minus_sign() for term in sp.Add.make_args(slope)):
+                step = words.product(words.inverse(hessian), -slope)
             value = _minimum(hessian, slope)
             has_edge = not facts.is_positive(hessian)
-            return Piece(Method.SQUARE, block, terms, value, conditions, (Constraint(x, "=", -step),), has_edge)
+            return Piece(
+                Method.SQUARE, block, terms, value, conditions, (Constraint(x, "=", step),), has_edge
+            )
     if form.is_convex and not norms:
         return keep_variables(terms, block)
     raise DerivationError(

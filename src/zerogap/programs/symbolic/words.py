@@ -57,7 +57,9 @@ class Factor:
         return self.T if self.transposed else self
 
     def __str__(self) -> str:
-        return (self.name or f"{self.kind.name}({self.inner or self.rows * self.columns})") + "'" * self.transposed
+        return (
+            self.name or f"{self.kind.name}({self.inner or self.rows * self.columns})"
+        ) + "'" * self.transposed
 
 
 class Word(sp.Symbol):
@@ -246,7 +248,10 @@ def to_sympy(expr: Expr) -> Expr:
     if shape(expr) == SCALAR:
         # Inside a product or a function, the trace turns a 1 × 1 matrix into a number.
         terms = summands(expr, expr.atoms(Word))
-        return reduce(operator.add, (c * (to_sympy(t) if t.is_Symbol else _traced(t) * sp.Identity(1)) for c, t in terms))
+        return reduce(
+            operator.add,
+            (c * (to_sympy(t) if t.is_Symbol else _traced(t) * sp.Identity(1)) for c, t in terms),
+        )
     return reduce(operator.add, (_traced(c) * to_sympy(w) for w, c in _terms(expr)))
 
 
@@ -313,7 +318,9 @@ def _normal(factors: tuple[Factor, ...]) -> Expr:
         start = at if factor.rows == 1 else start
         if start is not None and factor.columns == 1:
             run = factors[start : at + 1]
-            return Word(min(run, mirrored(run), key=_reading_order)) * _chain(factors[:start] + factors[at + 1 :])
+            return Word(min(run, mirrored(run), key=_reading_order)) * _chain(
+                factors[:start] + factors[at + 1 :]
+            )
     return Word(factors)
 
 
