@@ -6,6 +6,7 @@ from typing import Any
 
 from zerogap.arrays import Array, Matrix
 from zerogap.backends.base import Gram
+from zerogap.backends.dask.connection import current_client
 from zerogap.backends.kernel import Kernel
 
 
@@ -35,7 +36,7 @@ def as_remote(X: Any) -> RemoteRows | None:
     """Recognise a Dask array or a CUDA array, without importing either library for anything else."""
     if isinstance(X, RemoteRows):
         return X
-    if type(X).__module__.startswith("dask.array"):
+    if type(X).__module__.startswith("dask.array") and current_client() is not None:
         from zerogap.backends.dask.rows import DaskRows
 
         return DaskRows(X)

@@ -19,6 +19,8 @@ from zerogap.backends.kernel import Kernel
 SINGLE_ROUNDOFF = 2.0**-24
 FLOAT64_WEIGHTS = (EPSILON, 0.0)
 """`relative` and `absolute` in float64."""
+PESSIMISM = 1000.0
+"""About how many times a true error bound exceeds the error actually made."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Reaching a scheduler by its address."""
+"""Reaching a scheduler. This module works without Dask."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,3 +20,13 @@ def connect(address: str) -> Iterator[Any]:
         raise InputError(f"No Dask scheduler answers at {address!r}: {error}") from None
     with client:
         yield client
+
+
+def current_client() -> Any:
+    """Dask's default client, or None if there is none."""
+    try:
+        from distributed import get_client
+
+        return get_client()
+    except (ImportError, ValueError):
+        return None

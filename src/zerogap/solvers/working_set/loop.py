@@ -15,12 +15,13 @@ import numpy as np
 
 from zerogap.arrays import Array
 from zerogap.backends.base import Blocks, Gram, Product
+from zerogap.backends.rounding import PESSIMISM
 from zerogap.checking.audit import Audit
 from zerogap.checking.batch import Batch
 from zerogap.runtime.limits import Limits
 from zerogap.solvers.working_set import rounds
 from zerogap.solvers.working_set.levels import MAX_DEPTH
-from zerogap.solvers.working_set.rounds import BLOCK, PESSIMISM, REFRESH, SETTLED
+from zerogap.solvers.working_set.rounds import BLOCK, REFRESH, SETTLED
 
 _STRIKES = 3
 """So many float64 audits in a row without progress mean that the problem is beyond float64."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from zerogap.arrays import Array
+from zerogap.backends.rounding import PESSIMISM
 from zerogap.checking.kkt import survey
 from zerogap.runtime.jit import compiled, helper
 from zerogap.runtime.simd import at
@@ -16,8 +17,6 @@ from zerogap.solvers.working_set.levels import list_changes, push, urgency_cut
 from zerogap.solvers.working_set.selection import choose_block, rate
 
 SETTLED, BLOCK, WAKE, REFRESH = range(4)
-PESSIMISM = 1000.0
-"""About how many times a true error bound exceeds the error actually made."""
 
 THRESHOLDS = ("first_threshold", "second_threshold")
 PROGRESS = np.dtype(

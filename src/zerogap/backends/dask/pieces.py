@@ -1,0 +1,100 @@
+"""What a worker does with its pieces of the rows.
+
+Each function depends on its arguments alone, so Dask can run it again elsewhere when a worker is lost.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from distributed import get_worker
+from sklearn.utils import check_array
+
+from zerogap.arrays import Array, Matrix
+from zerogap.backends.base import Product
+from zerogap.backends.cpu.gram import KernelGram
+from zerogap.backends.cpu.linear import LinearGram
+from zerogap.backends.kernel import Kernel
+from zerogap.backends.rounding import PESSIMISM
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """The CPU backend, for whichever rows are at hand."""
+
+    kernel: Kernel
+    origin: Array | None
+    single: bool
+
+    def gram(self, X: Matrix, threads: int) -> KernelGram:
+        if self.kernel.name != "linear":
+            return KernelGram(X, self.kernel, threads, single=self.single)
+        if self.origin is not None:
+            X = (X.toarray() if sp.issparse(X) else X) - self.origin
+        return LinearGram(X, threads)
+
+
+def bounded_product(gram: KernelGram, product: Product, precise: bool) -> tuple[Array, Array]:
+    """As `Gram.multiply`, but float64 stands in where float32 has no bound on these particular rows."""
+    if precise or gram.suits_single:
+        return gram.multiply(product, precise)
+    sums, noise = gram.multiply(product, True)
+    return sums, PESSIMISM * noise
+
+
+def checked(block: Any) -> Matrix:
+    """A chunk as finite float64 rows: C-ordered, or canonical CSR."""
+    block = check_array(block, accept_sparse="csr", dtype=np.float64, order="C", input_name="X")
+    if sp.issparse(block) and not block.has_canonical_format:
+        block = block.copy()
+        block.sum_duplicates()
+    return block
+
+
+def apply(function: Callable[[Matrix], Array], block: Any) -> Array:
+    return function(checked(block))
+
+
+def moments(piece: Matrix) -> Array:
+    """Each row's mean, and below it the sum of its squared deviations."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if sp.issparse(piece):
+            (rows, features), counts = piece.shape, np.diff(piece.indptr)
+            owners = np.arange(rows).repeat(counts)
+            means = np.bincount(owners, piece.data, rows) / features
+            stored = np.bincount(owners, (piece.data - means[owners]) ** 2, rows)
+            return np.stack((means, stored + (features - counts) * means**2))
+        # Measuring from an entry keeps a constant row's scatter exactly zero.
+        deviations = piece - piece[:, :1]
+        offsets = deviations.mean(axis=1)
+        deviations -= offsets[:, None]
+        return np.stack((piece[:, 0] + offsets, np.einsum("ij,ij->i", deviations, deviations)))
+
+
+def stack(*parts: Matrix) -> Matrix:
+    return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
+
+
+def take(pieces: Sequence[Matrix], rows: Sequence[Array]) -> Matrix:
+    return stack(*(piece[own] for piece, own in zip(pieces, rows, strict=True)))
+
+
+def multiply(
+    pieces: Sequence[Matrix],
+    targets: Sequence[tuple[Array, Array]],
+    sources: Matrix,
+    job: tuple[Arithmetic, Array, Array, Array, bool],
+) -> Array:
+    """The sums, and below them the errors, of each piece's targets: its (rows, their segments' bounds)."""
+    arithmetic, places, source_bounds, weights, precise = job
+    threads, count, results = get_worker().state.nthreads, sources.shape[0], []
+    for piece, (rows, bounds) in zip(pieces, targets, strict=True):
+        own = rows.astype(np.int64)
+        if 2 * len(rows) < piece.shape[0]:
+            piece, own = piece[rows], np.arange(len(rows))
+        gram = arithmetic.gram(stack(sources, piece), threads)
+        product = Product(own + count, bounds.copy(), places.copy(), source_bounds.copy(), weights.copy())
+        results.append(np.stack(bounded_product(gram, product, precise)))
+    return np.concatenate(results, axis=1)
