@@ -1,13 +1,14 @@
 """The kernel dual for K = XXᵀ, solved through the features, so that no kernel value is ever formed."""
 
 import numpy as np
+import scipy.sparse as sp
 
 from zerogap.arrays import Array, Matrix
 from zerogap.runtime.limits import Limits
 from zerogap.solvers.linear.descent import descend
 from zerogap.solvers.linear.design import SPARSE_BELOW, build_design, count_nonzeros
 from zerogap.solvers.linear.euclidean import by_conjugate_gradients, factorising_cost
-from zerogap.solvers.linear.problem import LinearProblem, Solution
+from zerogap.solvers.linear.problem import SMALL, LinearProblem, Solution
 from zerogap.solvers.linear.run import Run
 from zerogap.solvers.linear.screening import solve_hinge
 from zerogap.solvers.problem import DualProblem
@@ -19,7 +20,7 @@ def suits(X: Matrix, problem: DualProblem) -> bool:
     """Whether `solve_low_rank` is expected to beat the working-set solver."""
     size, features = len(problem.rows), X.shape[1]
     if _is_narrow(size, features):
-        return size > 100
+        return size > 100 and not _is_easy(X, problem)
     if size < 2000 or problem.relative or not np.isfinite(problem.upper - problem.lower).all():
         return False
     return size >= 20_000 or count_nonzeros(X, problem.rows) < SPARSE_BELOW / 4 * size * features
@@ -40,7 +41,7 @@ def solve_low_rank(
     if violation <= 0:
         return beta, 0
     with np.errstate(all="ignore"):
-        best = _solve(linear, Solution(w, beta), run, descending=suits(X, problem) and not problem.relative)
+        best = _solve(linear, Solution(w, beta), run)
         if not run.stopped and np.isfinite(best).all():
             return best, run.iterations
         # An early iterate can be worse than the start, so take the best point between the two.
@@ -54,16 +55,36 @@ def _is_narrow(size: int, features: int) -> bool:
     return features <= MOST_FEATURES and size >= 2 * features
 
 
-def _solve(problem: LinearProblem, start: Solution, run: Run, *, descending: bool) -> Array:
-    narrow = _is_narrow(len(start.beta), problem.features)
-    passes = factorising_cost(problem.design, smooth=False) / problem.design.pass_cost if narrow else 3000
-    if descending and passes > 1000 and np.isfinite(problem.upper - problem.lower).all():
+def _is_easy(X: Matrix, problem: DualProblem) -> bool:
+    """Whether C is small against the rows' spread, and the rows few against the features.
+
+    The working-set solver then needs few steps, and is done before one normal matrix could be factorised.
+    """
+    aspect, step = len(problem.rows) / X.shape[1], 1 + len(problem.rows) // 32
+    if aspect > 100:
+        return False
+    sample = X[problem.rows[::step]]
+    with np.errstate(all="ignore"):
+        spread = (sample.toarray() if sp.issparse(sample) else sample).var(axis=0).sum()
+        return bool(aspect * spread * (problem.upper - problem.lower).mean() < 1500 * problem.target.std())
+
+
+def _solve(problem: LinearProblem, start: Solution, run: Run) -> Array:
+    design, narrow = problem.design, _is_narrow(len(start.beta), problem.features)
+    passes = factorising_cost(design, smooth=False) / design.pass_cost if narrow else 3000
+    # Without targets the scale of the residuals is unknown, so on narrow data only an exact answer will do.
+    cheap = narrow and (passes < 40 or design.entries <= SMALL or not problem.target.any())
+    if (
+        not cheap
+        and design.shape[0] * design.shape[1] > SMALL
+        and np.isfinite(problem.upper - problem.lower).all()
+    ):
         for solution in descend(problem, start, run, min(passes, 3000)):
             if _meets_kkt(problem, solution.beta, run.tol / 2):
                 return solution.beta
+        start = solution
         if not narrow:
-            stalled = solution
-            for solution in by_conjugate_gradients(problem, stalled, run, 5000):
+            for solution in by_conjugate_gradients(problem, start, run, 5000):
                 if _meets_kkt(problem, solution.beta, run.tol / 2):
                     break
             return solution.beta
