@@ -63,6 +63,8 @@ class Gram(ABC):
     batch_slots = 40_000
     least_batches = 6
     """Problems are cut into at least this many batches, of about so many rows in all at most."""
+    least_level = 64
+    """Shrinking to fewer rows than this saves less than its extra rounds cost."""
     least_block = 64
     largest_block = 2048
     """The smallest working set that repays a round's fixed costs, and the largest that is quick to solve."""

@@ -155,7 +155,7 @@ class _Solver:
     def start_on_samples(self) -> None:
         if self.settings.shrinking and not self.settings.polish and self.columns is None:
             rounds.push_samples(
-                self.batch.bounds, self.beta, self.stack, self.marks, self.progress, self.scratch
+                self.batch.bounds, self.beta, self.stack, self.progress, self.gram.least_level, self.scratch
             )
 
     def run(self, audit: Audit, trusting: bool) -> None:
@@ -186,7 +186,8 @@ class _Solver:
             largest = 2 * len(self.beta)
         while len(problems):
             shrinking = self.settings.shrinking and (precise or self.columns is None)
-            settings = self.settings.tol, limits.max_iter, largest, shrinking, limits.expired()
+            least_level = gram.least_level if shrinking else len(self.values)
+            settings = self.settings.tol, limits.max_iter, largest, least_level, limits.expired()
             made = rounds.plan(
                 arrays, self.iterate, self.stack, self.marks, progress, problems, settings, self.scratch, blocks,
                 self.chosen

@@ -20,12 +20,17 @@ SETTLED, BLOCK, WAKE, REFRESH = range(4)
 
 THRESHOLDS = ("first_threshold", "second_threshold")
 PROGRESS = np.dtype(
-    [(name, np.float64) for name in ("goal", "cushion", "dual", "gap", "violation", "work", *THRESHOLDS)]
+    [
+        (name, np.float64)
+        for name in ("goal", "cushion", "dual", "gap", "violation", "worst", "work", *THRESHOLDS)
+    ]
     + [
         (name, np.int64)
         for name in (
             "action",
             "depth",
+            "samples",
+            "strain",
             "free",
             "bounded",
             "steps",
@@ -38,13 +43,16 @@ PROGRESS = np.dtype(
     + [(name, np.bool_) for name in ("precise", "newton", "idle", "stalled")],
     align=True,
 )
-"""One problem's state. `goal` is the violation to reach, and `work` counts kernel values so far."""
+"""One problem's state. `goal` is the violation to reach, and `work` counts kernel values so far.
+
+`samples` is how many outer levels are random samples, and `strain` the steps since a block last met its goal.
+"""
 
 _FALL = 0.1
 """A block, or a level, is left once its violation has fallen to this part of what it was."""
 _LEVEL_SHARE = 1 / 3
-_MOST_NEWCOMERS = 1024
-_SAMPLE_VIOLATION = 0.3
+_STEPS_PER_VARIABLE = 12
+"""A block that is slow to solve returns this often for news from outside it."""
 
 
 @helper(allocates=False)
@@ -99,7 +107,7 @@ def plan(
     chosen: Array,
 ) -> int:
     """Set each problem's action, and write the blocks to solve. Returns how many blocks there are."""
-    tol, max_iter, largest_block, shrinking, halted = settings
+    tol, max_iter, largest_block, least_level, halted = settings
     bounds, group, relative, inclusive = batch[0], batch[5], batch[7], batch[8]
     beta, values, order, sizes = iterate[0], iterate[1], stack[0], stack[1]
     block_bounds, goals, budgets = blocks[0], blocks[6], blocks[7]
@@ -129,17 +137,19 @@ def plan(
         if done and not (spent or own.precise) and noise > 0.2 * tol * unit:
             continue
         mark = marks[problem, own.depth]
-        if own.depth > 0 and not done and own.violation <= _FALL * mark[0]:
+        own.worst = max(own.worst, own.violation)
+        done |= own.samples > 0 and own.violation <= _FALL / 2 * own.worst
+        if own.depth > own.samples and not done and own.violation <= _FALL * mark[0]:
             changed = list_changes(stack, problem, first, own.depth, beta, scratch[2], scratch[1])
             done = _waking_pays(own, mark, sizes[problem, own.depth - 1] - len(active), changed, goal)
         own.action = (WAKE if own.depth > 0 else SETTLED) if done else BLOCK
         if done:
             continue
 
-        newcomers = min(urgent - own.free, _MOST_NEWCOMERS, max(own.free, len(active) // 20))
+        newcomers = min(urgent - own.free, largest_block // 2, max(own.free, len(active) // 20))
         size = min(largest_block, max(own.least_block, newcomers) + own.free + own.free // 10)
-        keep = max(1.2 * urgent + 2.5 * own.free, size)
-        while shrinking and keep < 0.55 * len(active):
+        keep = max(1.2 * urgent + 2.5 * own.free, size, least_level)
+        while keep < 0.55 * len(active):
             if not push(
                 stack, problem, first, own.depth, max(keep / len(active), _LEVEL_SHARE), beta, scratch
             ):
@@ -151,18 +161,19 @@ def plan(
         least = -1e300
         if 2 * size < len(active):
             least = max(least, urgency_cut(scratch, len(active), 1.5 * size / len(active)))
-        crowded = urgent > 2 * size and own.bounded > own.free and not (own.newton or own.idle)
+        crowded = urgent - own.free > 2 * size and own.bounded > own.free and not (own.newton or own.idle)
         wish = groups, size, least, 0.01 * own.violation if crowded else np.inf
         size = choose_block(
             batch, iterate, active, own, thresholds, wish, scratch, chosen[block_bounds[made] :]
         )
         block_bounds[made + 1] = block_bounds[made] + size
         _write_block(batch, iterate, own, thresholds, chosen, blocks, made)
-        # Beyond this many steps the active-set method would have been quicker.
-        budgets[made] = min(max_iter - own.steps, 4 * size if own.newton else 2000 + size * size // 2)
+        budgets[made] = min(
+            max_iter - own.steps, 4 * size if own.newton else 2000 + _STEPS_PER_VARIABLE * size
+        )
         # A block that holds nearly all that matters is worth solving deeply.
         fall = 0.0 if own.newton else _FALL / 20 if urgent < 1.2 * own.free and size > own.free else _FALL
-        goals[made] = max(0.9 * goal, fall * own.violation)
+        goals[made] = max(0.9 * goal, (fall / 3 if crowded else fall) * own.violation)
         made += 1
     return int(made)
 
@@ -203,7 +214,11 @@ def commit(
                 count += change != 0
             own.steps += steps[block]
             own.work += size * size / 2 + steps[block] * (50 + size / 5) / value_cost
-            own.stalled = (count == 0 and own.idle) or (steps[block] >= budgets[block] and not own.newton)
+            own.strain = own.strain + steps[block] if steps[block] >= budgets[block] else 0
+            # Beyond this many steps the active-set method would have been quicker.
+            own.stalled = (count == 0 and own.idle) or (
+                own.strain >= 2000 + size * size // 2 and not own.newton
+            )
             own.idle = count == 0
             block, high = block + 1, sizes[problem, own.depth]
         elif own.action == WAKE:
@@ -212,6 +227,7 @@ def commit(
             )
             low, high = sizes[problem, own.depth], sizes[problem, own.depth - 1]
             own.depth -= 1
+            own.samples = min(own.samples, own.depth)
         for k in range(start, start + count):
             sources[k] = at(rows, source_slots[k])
         start, high = target_bounds[index], high if count else low
@@ -230,14 +246,13 @@ def absorb(slots: Array, sums: Array, sum_errors: Array, factor: float, values: 
 
 
 @compiled(allocates=False)
-def push_samples(bounds: Array, beta: Array, stack: Any, marks: Array, progress: Array, scratch: Any) -> None:
+def push_samples(bounds: Array, beta: Array, stack: Any, progress: Array, least: int, scratch: Any) -> None:
     """Start each problem on nested random samples. Each one's solution tells which of the next's slots matter."""
     for problem in range(len(progress)):
         own, first = progress[problem], bounds[problem]
         for k in range(bounds[problem + 1] - first):
             scratch[0][k] = -(((k + 1) * 2654435769 & 0xFFFFFFFF) ** 2 >> 20 & 0xFFFFFF) - 1.0
-        while _LEVEL_SHARE * stack[1][problem, own.depth] > own.least_block:
+        while _LEVEL_SHARE * stack[1][problem, own.depth] > least:
             if not push(stack, problem, first, own.depth, _LEVEL_SHARE, beta, scratch):
                 break
-            own.depth += 1
-            marks[problem, own.depth, 0], marks[problem, own.depth, 1] = _SAMPLE_VIOLATION / _FALL, -np.inf
+            own.samples = own.depth = own.depth + 1
