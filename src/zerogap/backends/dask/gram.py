@@ -1,41 +1,34 @@
 """The Gram matrix of rows on a cluster.
 
-A large product runs where its targets lie: each worker is sent the sources and returns its own rows' sums.
-Shrinking makes most products far briefer than a round trip. Those, and the dense blocks, run in this process
-on a *window*: the few rows that the solver is working on, fetched once and kept.
+A product runs in one of three places, by its size:
+
+    large     where its targets lie: each worker gets the sources and returns its own rows' sums
+    middling  on the workers' copies of the active set, so that a round sends only row numbers and weights
+    brief     in this process, on working-set rows that are fetched once and kept
+
+The dense blocks are solved in this process too.
 """
 
 import threading
-from typing import TYPE_CHECKING, NamedTuple
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from zerogap.arrays import Array, Matrix, spread_rows
 from zerogap.backends.base import Blocks, Gram, Product
-from zerogap.backends.cpu.gram import KernelGram
 from zerogap.backends.dask import pieces
+from zerogap.backends.dask.window import Copies, CopyLostError, Members, Window
 
 if TYPE_CHECKING:
     from zerogap.backends.dask.rows import DaskRows
 
-ROUND_NANOSECONDS = 1e7
-"""About what a product on the workers costs beyond its arithmetic."""
-_WINDOW_SHARE = 1 / 8
-_WINDOW_BYTES = 1 << 26
-_MESSAGE_BYTES = 1 << 22
-"""Sources up to this size go with the request. More go from worker to worker."""
-
-
-class _Window(NamedTuple):
-    rows: Array
-    """Ascending."""
-    X: Matrix
-    gram: KernelGram
-
-    def find(self, rows: Array) -> tuple[Array, Array]:
-        """Each row's place, and whether it is really there."""
-        places = np.minimum(self.rows.searchsorted(rows), len(self.rows) - 1)
-        return places, self.rows[places] == rows
+_BRIEF_NANOSECONDS = 4e6
+"""Less arithmetic than this is over before a worker could answer."""
+_LARGE_NANOSECONDS = 3e8
+"""More than this hides the cost of a task."""
+_KEPT_SHARE, _COPIED_SHARE = 1 / 8, 1 / 3
+"""The most of the rows that this process keeps, and that each worker copies. A piece's size limits both."""
 
 
 class DaskGram(Gram):
@@ -45,83 +38,100 @@ class DaskGram(Gram):
     def __init__(self, rows: "DaskRows", arithmetic: pieces.Arithmetic, threads: int) -> None:
         super().__init__(threads)
         self._rows, self._arithmetic, self._lock = rows, arithmetic, threading.Lock()
-        self._row_bytes = 8 * rows.shape[1]
-        self._room = int(min(_WINDOW_SHARE * rows.shape[0], _WINDOW_BYTES / self._row_bytes))
-        sample = np.unique(spread_rows(rows.shape[0]))
-        self._window = self._frame(sample, rows[sample])
-        self._costs = [self._window.gram.nanoseconds(precise) for precise in (False, True)]
-        self.suits_single = self._window.gram.suits_single and all(
+        self._total, self._copies = rows.shape[0], list[Copies]()
+        self._room, self._copy_room = (
+            min(share * self._total, rows.piece_rows) for share in (_KEPT_SHARE, _COPIED_SHARE)
+        )
+        sample = np.unique(spread_rows(self._total))
+        window = Window(rows[sample], arithmetic, threads)
+        self._kept = Members.of(sample, self._total), window
+        self._costs = [window.gram.nanoseconds(precise) for precise in (False, True)]
+        self.suits_single = window.gram.suits_single and all(
             rows.each_piece(lambda piece: arithmetic.gram(piece, 1).suits_single)
         )
 
     def nanoseconds(self, precise: bool) -> float:
         return self._costs[precise]
 
-    def _frame(self, rows: Array, X: Matrix) -> _Window:
-        return _Window(rows, X, self._arithmetic.gram(X, self.threads))
-
-    def _covering(self, rows: Array) -> tuple[_Window, Array]:
-        """A window with these rows, and their places in it. It keeps the last one's rows while there is room."""
+    def _keep(self, rows: Array) -> tuple[Members, Window]:
+        """A window in this process with these rows. It has the last one's too, while there is room."""
         with self._lock:
-            window = self._window
-            places, present = window.find(rows)
-            if present.all():
-                return window, places
-            missing = np.unique(rows[~present])
-            kept = np.arange(len(window.rows))
-            if len(kept) + len(missing) > self._room:
-                kept = np.unique(places[present])
-            members = np.concatenate((window.rows[kept], missing))
-            order = members.argsort(kind="stable")
-            X = pieces.stack(window.X[kept], self._rows[missing])[order]
-            self._window = window = self._frame(members[order], X)
-            return window, window.find(rows)[0]
+            members, window = self._kept
+            if not members.has(rows):
+                places, old, X = members.places[rows], members.rows, window.X
+                missing = np.unique(rows[places < 0])
+                if len(old) + len(missing) > self._room:
+                    wanted = np.unique(places[places >= 0])
+                    old, X = old[wanted], X[wanted]
+                window = Window(pieces.stack(X, self._fetch(missing)), self._arithmetic, self.threads)
+                self._kept = Members.of(np.concatenate((old, missing)), self._total), window
+            return self._kept
+
+    def _fetch(self, rows: Array) -> Matrix:
+        for copies in self._copies:
+            with suppress(CopyLostError):
+                if copies.members.has(rows):
+                    return copies.take(rows)
+        return self._rows[rows]
 
     def solve_blocks(
         self, rows: Array, blocks: Blocks, precise: bool, newton_budgets: Array | None, stop: Array
     ) -> None:
         if len(rows) <= self._room:
-            self._covering(rows)
+            self._keep(rows)
         super().solve_blocks(rows, blocks, precise, newton_budgets, stop)
 
     def fill_blocks(self, rows: Array, bounds: Array, layout: tuple[Array, Array], out: Array) -> None:
-        window, places = self._covering(rows[bounds[0] : bounds[-1]])
-        if out.itemsize == 8 or window.gram.suits_single:
-            window.gram.fill_blocks(places, bounds - bounds[0], layout, out)
-        else:
-            doubles = np.zeros(len(out))
-            window.gram.fill_blocks(places, bounds - bounds[0], layout, doubles)
-            out[:] = doubles
+        members, window = self._keep(own := rows[bounds[0] : bounds[-1]])
+        values = out if out.itemsize == 8 or window.gram.suits_single else np.zeros(len(out))
+        window.gram.fill_blocks(members.places[own].astype(np.int64), bounds - bounds[0], layout, values)
+        if values is not out:
+            out[:] = values
 
     def multiply(self, product: Product, precise: bool) -> tuple[Array, Array]:
-        targets, target_bounds, sources, source_bounds, weights = product
-        work = np.diff(target_bounds) @ np.diff(source_bounds) * self.nanoseconds(precise)
-        results = np.zeros((2, len(targets)))
-        if 0 < work < 2 * ROUND_NANOSECONDS and len(targets) + len(sources) <= self._room:
-            window, places = self._covering(np.concatenate((targets, sources)))
-            local = product._replace(targets=places[: len(targets)], sources=places[len(targets) :])
-            return pieces.bounded_product(window.gram, local, precise)
-        for start in range(0, len(sources) if work else 0, self._rows.piece_rows):
-            run = slice(start, start + self._rows.piece_rows)
-            bounds = np.clip(source_bounds - start, 0, len(sources[run]))
-            self._add_remote(
-                Product(targets, target_bounds, sources[run], bounds, weights[run]), precise, results
-            )
+        work = np.diff(product.target_bounds) @ np.diff(product.source_bounds) * self.nanoseconds(precise)
+        results = None
+        if 0 < work < _BRIEF_NANOSECONDS and len(product.targets) + len(product.sources) <= self._room:
+            members, window = self._keep(np.concatenate((product.targets, product.sources)))
+            results = window.multiply(members.renumbered(product), precise)
+        elif 0 < work < _LARGE_NANOSECONDS:
+            results = self._on_copies(product, precise)
+        if results is None:
+            results = np.zeros((2, len(product.targets)))
+            for start in range(0, len(product.sources) if work else 0, self._rows.piece_rows):
+                self._add_in_place(product, slice(start, start + self._rows.piece_rows), precise, results)
         return results[0], results[1]
 
-    def _add_remote(self, product: Product, precise: bool, results: Array) -> None:
-        rows, window = self._rows, self._window
-        distinct, source_places = np.unique(product.sources, return_inverse=True)
-        places, present = window.find(distinct)
-        if len(distinct) * self._row_bytes <= _MESSAGE_BYTES and present.all():
-            sources = window.X[places]
-        else:
-            sources = rows.client.submit(pieces.stack, *rows.take(distinct), pure=False)
-        job = self._arithmetic, source_places, product.source_bounds, product.weights, precise
+    def _on_copies(self, product: Product, precise: bool) -> Array | None:
+        found = [copies for copies in self._copies if copies.members.has(product.targets, product.sources)]
+        if not found:
+            active = np.zeros(self._total, np.bool_)
+            active[product.targets] = True
+            # Sources outside the targets mean that frozen rows are being woken, which happens only once.
+            if active.sum() > self._copy_room or not active[product.sources].all():
+                return None
+            found = self._copies = [
+                Copies(self._rows, Members.of(active.nonzero()[0], self._total), self._arithmetic)
+            ]
+        try:
+            return found[0].multiply(product, precise)
+        except CopyLostError:
+            self._copies = []
+            return None
+
+    def _add_in_place(self, product: Product, run: slice, precise: bool, results: Array) -> None:
+        """Add the sums over one run of the sources, each computed by the worker that has its target."""
+        rows, (distinct, places) = self._rows, np.unique(product.sources[run], return_inverse=True)
+        source_bounds = np.clip(product.source_bounds - run.start, 0, len(places))
+        sources, job = (
+            rows.gathered(distinct),
+            (self._arithmetic, places, source_bounds, product.weights[run], precise),
+        )
         futures, order = [], []
         for home, own, positions, within in rows.locate(product.targets):
             bounds = [at.searchsorted(product.target_bounds) for at in positions]
-            targets = list(zip(within, bounds, strict=True))
-            futures.append(rows.submit(home, pieces.multiply, own, targets, sources, job))
+            futures.append(
+                rows.submit(home, pieces.multiply, own, list(zip(within, bounds, strict=True)), sources, job)
+            )
             order += positions
         results[:, np.concatenate(order)] += np.concatenate(rows.client.gather(futures), axis=1)

@@ -36,12 +36,14 @@ class Arithmetic:
         return LinearGram(X, threads)
 
 
-def bounded_product(gram: KernelGram, product: Product, precise: bool) -> tuple[Array, Array]:
-    """As `Gram.multiply`, but float64 stands in where float32 has no bound on these particular rows."""
-    if precise or gram.suits_single:
-        return gram.multiply(product, precise)
-    sums, noise = gram.multiply(product, True)
-    return sums, PESSIMISM * noise
+def bounded_product(gram: KernelGram, parts: tuple[Array, ...], precise: bool) -> Array:
+    """A `Product`'s sums, and below them their errors. Float64 stands in where these rows defy float32."""
+    # Arrays that have travelled may be narrow or read-only, and Numba would compile anew for them.
+    product = Product(*(part.astype(np.int64) for part in parts[:4]), parts[4].copy())
+    results = np.stack(gram.multiply(product, precise or not gram.suits_single))
+    if not (precise or gram.suits_single):
+        results[1] *= PESSIMISM
+    return results
 
 
 def checked(block: Any) -> Matrix:
@@ -91,10 +93,8 @@ def multiply(
     arithmetic, places, source_bounds, weights, precise = job
     threads, count, results = get_worker().state.nthreads, sources.shape[0], []
     for piece, (rows, bounds) in zip(pieces, targets, strict=True):
-        own = rows.astype(np.int64)
         if 2 * len(rows) < piece.shape[0]:
-            piece, own = piece[rows], np.arange(len(rows))
+            piece, rows = piece[rows], np.arange(len(rows))
         gram = arithmetic.gram(stack(sources, piece), threads)
-        product = Product(own + count, bounds.copy(), places.copy(), source_bounds.copy(), weights.copy())
-        results.append(np.stack(bounded_product(gram, product, precise)))
+        results.append(bounded_product(gram, (rows + count, bounds, places, source_bounds, weights), precise))
     return np.concatenate(results, axis=1)

@@ -47,9 +47,11 @@ class DaskRows(RemoteRows):
         even = self._array.rechunk((tuple(np.diff(self._starts).tolist()), -1))
         return list(self.client.compute(even.to_delayed().ravel().tolist()))
 
-    def submit(self, home: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    def submit(self, home: str, function: Callable[..., Any], *arguments: Any, actor: bool = False) -> Any:
         """Run a task on the worker `home`, or on any other if that one is gone."""
-        return self.client.submit(function, *arguments, workers=[home], allow_other_workers=True, pure=False)
+        return self.client.submit(
+            function, *arguments, workers=[home], allow_other_workers=True, pure=False, actor=actor
+        )
 
     @cached_property
     def _pieces(self) -> list[Any]:
@@ -73,15 +75,19 @@ class DaskRows(RemoteRows):
             ]
             yield home, [self._pieces[index] for index in own], places, within
 
-    def take(self, rows: Array) -> list[Any]:
+    def _take(self, rows: Array) -> list[Any]:
         """Futures of the runs that make up these ascending rows, each on the worker that has it."""
         return [self.submit(home, pieces.take, own, within) for home, own, _, within in self.locate(rows)]
+
+    def gathered(self, rows: Array) -> Any:
+        """A future of these ascending rows. They go from worker to worker, and never through this process."""
+        return self.client.submit(pieces.stack, *self._take(rows), pure=False)
 
     def __getitem__(self, rows: Array) -> Matrix:
         if len(rows) == 0:
             return self[np.zeros(1, np.int64)][:0]
         ascending, places = np.unique(rows, return_inverse=True)
-        return pieces.stack(*self.client.gather(self.take(ascending)))[places]
+        return pieces.stack(*self.client.gather(self._take(ascending)))[places]
 
     def moments(self) -> tuple[Array, Array]:
         means, scatters = np.concatenate(self.each_piece(pieces.moments), axis=1)

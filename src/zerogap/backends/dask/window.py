@@ -1,0 +1,98 @@
+"""A few of the rows, held in one place: in this process, or in a copy on every worker.
+
+Copies are Dask actors, which answer several times sooner than a task. They only save time. If one is lost,
+the work is done by ordinary tasks.
+"""
+
+import time
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from distributed import get_worker
+
+from zerogap.arrays import Array, Matrix
+from zerogap.backends.base import Product
+from zerogap.backends.dask import pieces
+
+if TYPE_CHECKING:
+    from zerogap.backends.dask.rows import DaskRows
+
+_POLL_SECONDS, _PATIENCE_SECONDS = 0.5, 60.0
+
+
+@dataclass(frozen=True)
+class Members:
+    """Which rows a window has."""
+
+    rows: Array
+    places: Array
+    """For every row of the data, its place in the window or −1."""
+
+    @classmethod
+    def of(cls, rows: Array, total: int) -> "Members":
+        places = np.full(total, -1, np.int32)
+        places[rows] = np.arange(len(rows))
+        return cls(rows, places)
+
+    def has(self, *groups: Array) -> bool:
+        return all(self.places[rows].min(initial=0) >= 0 for rows in groups)
+
+    def renumbered(self, product: Product) -> Product:
+        return product._replace(targets=self.places[product.targets], sources=self.places[product.sources])
+
+
+class Window:
+    """Rows with their arithmetic, numbered by their places."""
+
+    def __init__(self, X: Matrix, arithmetic: pieces.Arithmetic, threads: int | None = None) -> None:
+        self.X, self.gram = X, arithmetic.gram(X, threads or get_worker().state.nthreads)
+
+    def take(self, places: Array) -> Matrix:
+        return self.X[places]
+
+    def multiply(self, product: tuple[Array, ...], precise: bool) -> Array:
+        return pieces.bounded_product(self.gram, product, precise)
+
+
+class CopyLostError(Exception):
+    pass
+
+
+class Copies:
+    """One window on each worker. Each takes an equal share of a product's targets."""
+
+    def __init__(self, rows: "DaskRows", members: Members, arithmetic: pieces.Arithmetic) -> None:
+        self.members, self._client = members, rows.client
+        X, self._homes = rows.gathered(members.rows), set(rows.client.nthreads())
+        self._futures = [rows.submit(home, Window, X, arithmetic, actor=True) for home in sorted(self._homes)]
+        self._actors = self._client.gather(self._futures)
+
+    def take(self, rows: Array) -> Matrix:
+        return self._call("take", [(self.members.places[rows],)])[0]
+
+    def multiply(self, product: Product, precise: bool) -> Array:
+        targets, bounds, *rest = self.members.renumbered(product)
+        work = np.diff(product.source_bounds).repeat(np.diff(bounds)).cumsum()
+        cuts = work.searchsorted(np.linspace(0, work[-1], len(self._actors) + 1)[1:-1])
+        shares = pairwise([0, *cuts, len(targets)])
+        parts = [((targets[a:b], np.clip(bounds - a, 0, b - a), *rest), precise) for a, b in shares]
+        return np.concatenate(self._call("multiply", parts), axis=1)
+
+    def _call(self, method: str, arguments: list[tuple[Any, ...]]) -> list[Any]:
+        try:
+            pairs = zip(self._actors[: len(arguments)], arguments, strict=True)
+            return [self._result(call) for call in [getattr(actor, method)(*own) for actor, own in pairs]]
+        except (OSError, RuntimeError, ValueError) as error:
+            raise CopyLostError from error
+
+    def _result(self, call: Any) -> Any:
+        """A call to a dead worker may never return, so the wait keeps an eye on who is alive."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while True:
+            try:
+                return call.result(_POLL_SECONDS)
+            except TimeoutError:
+                if time.monotonic() > deadline or not self._homes <= set(self._client.nthreads()):
+                    raise
