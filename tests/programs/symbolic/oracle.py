@@ -29,6 +29,9 @@ def optimum(objective, constraints, variables, maximize=False):
         )
         for c in constraints
     ]
+    # A multiplier a rounding error below zero would turn 1/λ into a huge gain.
+    signed = {c.gts for c in constraints if not c.is_Equality and c.lts == 0}
+    bounds = [(1e-10 if variable in signed else None, None) for variable in variables]
     conditions = [{"type": kind, "fun": room} for kind, room in rooms]
     random = np.random.default_rng(0)
     starts = (random.uniform(-1 if at % 2 else 0.05, 1 + at % 3, len(variables)) for at in range(200))
@@ -38,6 +41,7 @@ def optimum(objective, constraints, variables, maximize=False):
             lambda point: np.nan_to_num(value(point), nan=1e9, posinf=1e9, neginf=1e9),
             start,
             method="SLSQP",
+            bounds=bounds,
             constraints=conditions,
             options={"ftol": 1e-13, "maxiter": 200},
         ).x

@@ -39,6 +39,7 @@ CONVEX = {
     "min log(1 + exp(x)) s.t. x >= 1": log(1 + exp(1)),
     "min x log x + (1 - x) log(1 - x) s.t. x <= 1/4": log(0.25) / 4 + 3 * log(0.75) / 4,
     "min x^2 + exp(x) s.t. x >= 1": 1 + exp(1),
+    "min 2^x s.t. x >= 3": 8,
     "min cosh(x) s.t. x >= 1": np.cosh(1),
     "min x^2 - log x s.t. x >= 1": 1,
     "min x s.t. exp(-x) <= 2": -log(2),
@@ -76,6 +77,7 @@ def test_the_printed_dual_reads_back_as_itself(text):
     "objective",
     [
         "x^4",
+        "x^6",
         "(x - 1)^4 + 2x",
         "x^(3/2)",
         "x log x",

@@ -32,7 +32,7 @@ def filled(d, expr, data):
             s: sp.Integer(n) for s, n in zip(parameter.shape, values[parameter].shape, strict=True) if s != 1
         }
     for unknown in expr.atoms(sp.MatrixSymbol) - set(values):
-        values[unknown] = sp.ImmutableMatrix(sp.symbols(f"{unknown}:{sizes[unknown.rows]}"))
+        values[unknown] = sp.ImmutableMatrix(sp.symbols(f"{unknown}_:{sizes[unknown.rows]}"))
     if expr.has(sp.Sum):
         expr = expr.xreplace({unknown: unknown for unknown in values} | sizes).doit()
     return expr.xreplace(values | sizes).doit()
@@ -100,9 +100,9 @@ MODELS = {
         A @ x >= b,
         x >= 0,
     ),
-    "min ||Xw - y||^2 + gamma ||w||^2 s.t. w <= 0 over w": (
+    "min ||Xw - y||^2 + gamma/2||w||^2 s.t. w <= 0 over w": (
         REGRESSION,
-        cp.sum_squares(X @ w - targets) + 0.7 * cp.sum_squares(w),
+        cp.sum_squares(X @ w - targets) + 0.35 * cp.sum_squares(w),
         w <= 0,
     ),
     "min 1/2 ||r||^2 + gamma ||w||_1 s.t. r = y - Xw over w, r": (

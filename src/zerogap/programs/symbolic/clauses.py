@@ -5,6 +5,7 @@ min OBJECTIVE  [s.t. CONSTRAINTS]  [over VARIABLES]  [given PARAMETERS AND WHAT 
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from zerogap.errors import InputError
 from zerogap.programs.symbolic.grammar import Comparison, Node, quoted, read_comparisons, read_expression
@@ -176,4 +177,4 @@ def _record(clauses: Clauses, section: str, clause: _Clause) -> None:
 
 def _subjects(tokens: list[Token]) -> list[Node]:
     cuts = [-1, *(at for at, token in enumerate(tokens) if token.text == ","), len(tokens)]
-    return [read_expression(tokens[start + 1 : end]) for start, end in zip(cuts, cuts[1:], strict=False)]
+    return [read_expression(tokens[start + 1 : end]) for start, end in pairwise(cuts)]

@@ -233,7 +233,10 @@ def _diagnosis(
             break
     if not candidates:
         count, usual = len(theirs.variables), len(dual.simple.variables)
-        reason = f"it has {count} variable{'s' * (count != 1)}, and no form of the dual that was tried has variables of that number and size. The usual form has {usual}: {show_all(dual.simple.variables).text}"
+        reason = (
+            f"it has {count} variable{'s' * (count != 1)}, and no form of the dual that was tried has variables of "
+            f"that number and size. The usual form has {usual}: {show_all(dual.simple.variables).text}"
+        )
         is_linear = all(degree(p.objective, p.variables) <= 1 for p in (dual.simple, theirs))
         is_short = is_linear and count < usual and not any(c.is_equality for c in dual.simple.constraints)
         verdict = Verdict.DIFFERENT if values or is_short else Verdict.UNDECIDED

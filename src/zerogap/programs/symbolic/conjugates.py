@@ -147,20 +147,24 @@ def _stationary(psi: Expr, x: Expr, t: Expr, low: _End, high: _End) -> tuple[Exp
     """The root of ψ′(x) = t, and ψ(x) − t·x there."""
     p = sp.Dummy(positive=True)
 
-    def at(level: Expr) -> tuple[Expr, Expr] | None:
-        root = _root(psi.diff(x), x, level, p, low, high)
-        return None if root is None else (_tidy(root), _tidy(psi.xreplace({x: root}) - level * root))
+    def at(level: Expr, sign: int = 1) -> tuple[Expr, Expr] | None:
+        # Mirroring x turns a negative level into a positive one, whose real roots SymPy writes without i.
+        ends = [_End(sign * end.point, end.side, sign * end.slope) for end in (low, high)[::sign]]
+        root = _root(psi.xreplace({x: sign * x}).diff(x), x, sign * level, p, *ends)
+        if root is None:
+            return None
+        return _tidy(sign * root), _tidy(psi.xreplace({x: sign * root}) - level * sign * root)
 
     # With t written as an end of its range ± p, SymPy knows the signs that it needs.
     if not (low.slope.is_infinite and high.slope.is_infinite):
         start, direction = (high.slope, -1) if low.slope.is_infinite else (low.slope, 1)
-        if found := at(start + direction * p):
+        if found := at(start + direction * p, direction):
             return found[0].xreplace({p: direction * (t - start)}), found[1].xreplace(
                 {p: direction * (t - start)}
             )
     elif found := at(t):
         return found
-    elif (above := at(p)) and (below := at(-p)):
+    elif (above := at(p)) and (below := at(-p, -1)):
         root, value = (_joined(plus, minus, p, t) for plus, minus in zip(above, below, strict=True))
         return root, value
     raise _UnknownError("its stationary point has no closed form")
@@ -183,6 +187,9 @@ def _root(slope: Expr, x: Expr, level: Expr, p: Expr, low: _End, high: _End) -> 
     """The solution of slope = level that lies in the interval at every sample of the symbols."""
     unknown = sp.Dummy()
     equation = (slope - level).xreplace({x: unknown})
+    equation = equation.replace(
+        lambda e: e.is_Pow and e.exp.has(unknown), lambda e: sp.exp(e.exp * sp.log(e.base))
+    )
     if not _is_tractable(equation, unknown):
         return None
     try:
@@ -202,7 +209,7 @@ def _root(slope: Expr, x: Expr, level: Expr, p: Expr, low: _End, high: _End) -> 
         point |= {s: size * (1 if s is p else flip) for s in level.free_symbols if s is p or s == level}
         if evaluate(low.slope, point) < evaluate(level, point) < evaluate(high.slope, point):
             samples.append(point)
-    for root in (sp.expand_complex(root) if level == -p else root for root in roots if samples):
+    for root in roots if samples else ():
         spots = [(point, evaluate(root, point)) for point in samples]
         if all(
             evaluate(low.point, point) < spot < evaluate(high.point, point)

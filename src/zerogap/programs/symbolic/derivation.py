@@ -5,7 +5,7 @@ min f(x)  s.t.  g(x) ≤ 0, h(x) = 0      has the dual      max over λ ≥ 0 an
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import chain, repeat
 from typing import Any
 
 import sympy as sp
@@ -118,7 +118,10 @@ def _with_names(problem: Problem, multipliers: Sequence[Any] | None) -> Problem:
     count = sum(constraint.label != DECLARED for constraint in problem.constraints)
     if len(names) != count:
         raise InputError(f"there are {count} constraints, but {len(names)} multiplier names")
-    named = (replace(c, multiplier=name) for c, name in zip_longest(problem.constraints, names, fillvalue=""))
+    named = (
+        replace(c, multiplier=name)
+        for c, name in zip(problem.constraints, chain(names, repeat("")), strict=False)
+    )
     return replace(problem, constraints=tuple(named))
 
 

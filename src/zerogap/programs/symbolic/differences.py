@@ -179,7 +179,7 @@ def _constraint_differences(right: Problem, theirs: Problem, facts: Facts) -> li
         for row in missing
     ]
     for row in extra:
-        text, names = show_constraint(row.constraint).text, row.constraint.names
+        text, names = show_constraint(row.constraint).text, set(row.constraint.names)
         is_sign = len(row.terms) == 1 and len(names) == 1 and not row.constraint.is_equality
         messages.append(
             f"the constraint {text} should not be there"

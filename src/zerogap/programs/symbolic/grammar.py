@@ -126,7 +126,7 @@ class _Reader:
         while True:
             if self._accept("/"):
                 divisor = self._signed()
-                is_fraction = not node.leaves() and not divisor.leaves()
+                is_fraction = not divisor.leaves() and (not node.leaves() or self.next.text == "||")
                 if self._starts_atom() and self.next.attached and not is_fraction:
                     raise self._error("a/bc is ambiguous; write a/(bc) or (a/b)c")
                 node = Node("/", (node, divisor))

@@ -119,12 +119,16 @@ class _Reader:
             raise InputError(
                 f"expected a SymPy expression, not {expr!r}. Typed text goes in whole: derive('min ...')"
             )
+        if isinstance(expr, sp.Piecewise):
+            raise InputError("Piecewise is not read: use Abs, Max or Min")
         if expr.is_Float:
             return exact(float(expr))
         if isinstance(expr, sp.Sum) and all(end.is_Integer for limit in expr.limits for end in limit[1:]):
             return self.value(expr.doit())
         if isinstance(expr, sp.Sum | sp.Product):
-            raise InputError("a sum of symbolic length is not read: use a MatrixSymbol, as in c.T * x")
+            raise InputError(
+                "a sum of symbolic length is not read: use matrix symbols, as in c.T * x, unindexed"
+            )
         if expr.is_Matrix or isinstance(expr, sp.Trace):
             return self._matrix(expr)
         if isinstance(expr, MatrixElement) and expr.parent.shape == (1, 1):

@@ -73,7 +73,7 @@ class _Sheet:
 
 
 class Matcher:
-    """Pairings of `theirs` with `ours`, two problems with as many variables. `is_complete` says that no exact one was missed."""
+    """Pairings of `theirs` with `ours`, two problems with as many variables."""
 
     def __init__(self, ours: Problem, theirs: Problem) -> None:
         parameters = sorted({*ours.parameters, *theirs.parameters}, key=str)
@@ -91,6 +91,7 @@ class Matcher:
 
     @property
     def is_complete(self) -> bool:
+        """Whether the search has stayed within its budget, and so has missed no exact pairing."""
         return self._nodes < _MOST_NODES
 
     def exact(self) -> Iterator[Pairing]:

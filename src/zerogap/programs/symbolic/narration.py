@@ -170,7 +170,10 @@ def _finiteness(dual: Dualization) -> list[Block]:
     else:
         blocks.append(("The infimum puts no constraints on the multipliers, beyond their signs.",))
     if has_edge:
-        edge = "On the boundary, where the formula meets a division by zero or the logarithm of zero, g is its limit from inside, which may be "
+        edge = (
+            "On the boundary, where the formula meets a division by zero or the logarithm of zero, g is its "
+            "limit from inside, which may be "
+        )
         blocks.append((edge, _MINUS_INFINITY, "."))
     return blocks
 

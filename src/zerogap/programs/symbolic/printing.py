@@ -55,7 +55,8 @@ def show_constraints(constraints: Sequence[Constraint], variables: Sequence[Expr
         is_cap = constraint.relation == "<=" and words.names(constraint.right).isdisjoint(variables)
         if is_cap and previous and (previous.relation, previous.right) == ("<=", constraint.left):
             line = lines.pop() + _relation("<=") + show(constraint.right)
-        elif is_cap and signed.pop(constraint.left, None):
+        elif is_cap and constraint.left in signed:
+            del signed[constraint.left]
             line = "0" + _relation("<=") + line
         lines.append(line)
         previous = constraint
@@ -160,7 +161,7 @@ def _product(expr: Expr) -> Formula:
     scale, rest = expr.as_coeff_Mul(rational=True)
     above = [sp.Integer(scale.p)] if scale.p != 1 else []
     below = [sp.Integer(scale.q)] if scale.q != 1 else []
-    trailing = []
+    trailing: list[Expr] = []
     for factor in sorted(sp.Mul.make_args(rest) if rest != 1 else (), key=_factor_order):
         if factor.is_Pow and _is_negative(factor.exp):
             below.append(factor.base**-factor.exp)
@@ -228,7 +229,7 @@ def _factor(expr: Expr) -> Formula:
         signs = [_subscripted(Formula("Σ", r"\sum"), [index]) + " " for index, _, _ in expr.limits]
         return Formula("", "").join(signs) + _product(expr.function)
     if isinstance(expr, words.Norm):
-        return _norm(show(expr.args[0])) + {1: Formula("₁", "_1"), 2: ""}.get(
+        return _norm(show(expr.args[0])) + {1: Formula("₁", "_1"), 2: Formula("", "")}.get(
             expr.args[1], Formula("_∞", r"_\infty")
         )
     if isinstance(expr, sp.Abs):
@@ -249,8 +250,7 @@ def _power(base: Expr, exponent: Expr) -> Formula:
         return Formula(f"sqrt({show(base).text})", rf"\sqrt{{{show(base).latex}}}")
     head = (
         _factor(base)
-        if (_is_name(base)
-        and not isinstance(base, Word))
+        if (_is_name(base) and not isinstance(base, Word))
         or (base.is_Integer and base > 0)
         or isinstance(base, sp.Abs)
         else bracketed(show(base))

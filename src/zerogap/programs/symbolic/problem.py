@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import sympy as sp
 from sympy import Expr
@@ -46,13 +47,13 @@ class Constraint:
         smaller, larger = self._ordered
         return not self.is_equality and (smaller == -sp.oo or larger == sp.oo)
 
-    @property
+    @cached_property
     def excess(self) -> Expr:
         """What the constraint keeps at or below zero."""
         smaller, larger = self._ordered
         return words.add(smaller, -larger)
 
-    @property
+    @cached_property
     def names(self) -> set[Expr]:
         return words.names(self.left) | words.names(self.right)
 

@@ -82,11 +82,7 @@ def standardize(problem: Problem) -> StandardForm:
     variables = smooth.variables
 
     functions = [c.excess if stated.maximize or not c.is_equality else -c.excess for c in constraints]
-    bounded = [_bounded(c, variables) for c in constraints]
-    rows = [
-        Row(*parts, sp.S.Zero, variable)
-        for *parts, variable in zip(constraints, functions, bounded, strict=True)
-    ]
+    rows = [Row(c, f, sp.S.Zero, _bounded(c, variables)) for c, f in zip(constraints, functions, strict=True)]
     rows = _with_multipliers(rows, {symbol.name for symbol in smooth.names | stated.names})
 
     facts = facts.given(domain)

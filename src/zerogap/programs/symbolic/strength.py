@@ -70,7 +70,10 @@ def judge(form: StandardForm, dual: Problem) -> StrongDuality:
     is_numeric = not form.stated.parameters and not form.stated.has_vectors
     if is_affine and not is_numeric and not is_infeasible(strict, variables):
         inside = " at a point inside the domain" if form.domain else ""
-        claim = f"Strong duality holds whenever the constraints can be satisfied{inside}: they are affine, and the problem is convex."
+        claim = (
+            f"Strong duality holds whenever the constraints can be satisfied{inside}: they are affine, and the "
+            "problem is convex."
+        )
         return StrongDuality(Strength.IF_FEASIBLE, (claim,))
     if is_numeric or is_affine:
         return _weak("the problem is convex, but no Slater point was found")

@@ -77,7 +77,8 @@ class Word(sp.Symbol):
         return (self.factors,), {}
 
     def _hashable_content(self) -> tuple[object, ...]:
-        return self.name, *((f.kind.value, f.rows, f.columns) for f in self.factors)
+        parts = ((f.kind.value, f.rows, f.columns, f.inner or sp.S.Zero) for f in self.factors)
+        return self.name, *(item for part in parts for item in part)
 
 
 class Norm(sp.Function):
