@@ -21,10 +21,15 @@ _COSTLY_ROW = 140
 
 
 class KernelGram(Gram):
-    def __init__(self, X: Matrix, kernel: Kernel, threads: int, *, single: bool = True) -> None:
-        """Without `single`, everything is float64 and no float32 copy of the rows is made."""
+    def __init__(
+        self, X: Matrix, kernel: Kernel, threads: int, *, single: bool = True, like: Layout | None = None
+    ) -> None:
+        """Without `single`, everything is float64 and no float32 copy of the rows is made.
+
+        Grams that are `like` one dense layout round alike, whichever rows each has.
+        """
         super().__init__(threads)
-        self.layout = Layout(X, kernel, threads)
+        self.layout = Layout(X, kernel, threads, like)
         self.suits_single = single and self.layout.suits_single
         self._costly = self.suits_single and self.layout.row_cost > _COSTLY_ROW
         if self._costly:

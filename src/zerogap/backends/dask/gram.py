@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from zerogap.arrays import Array, Matrix, spread_rows
+from zerogap.arrays import Array, Matrix
 from zerogap.backends.base import Blocks, Gram, Product
 from zerogap.backends.dask import pieces
 from zerogap.backends.dask.window import Copies, CopyLostError, Members, Window
@@ -42,9 +42,8 @@ class DaskGram(Gram):
         self._room, self._copy_room = (
             min(share * self._total, rows.piece_rows) for share in (_KEPT_SHARE, _COPIED_SHARE)
         )
-        sample = np.unique(spread_rows(self._total))
-        window = Window(rows[sample], arithmetic, threads)
-        self._kept = Members.of(sample, self._total), window
+        window = Window(arithmetic.sample, arithmetic, threads)
+        self._kept = Members.of(np.empty(0, np.int64), self._total), window
         self._costs = [window.gram.nanoseconds(precise) for precise in (False, True)]
         self.suits_single = window.gram.suits_single and all(
             rows.each_piece(lambda piece: arithmetic.gram(piece, 1).suits_single)
@@ -58,7 +57,7 @@ class DaskGram(Gram):
         with self._lock:
             members, window = self._kept
             if not members.has(rows):
-                places, old, X = members.places[rows], members.rows, window.X
+                places, old, X = members.places[rows], members.rows, window.X[: len(members.rows)]
                 missing = np.unique(rows[places < 0])
                 if len(old) + len(missing) > self._room:
                     wanted = np.unique(places[places >= 0])

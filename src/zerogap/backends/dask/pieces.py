@@ -15,9 +15,12 @@ from sklearn.utils import check_array
 from zerogap.arrays import Array, Matrix
 from zerogap.backends.base import Product
 from zerogap.backends.cpu.gram import KernelGram
+from zerogap.backends.cpu.layout import Layout
 from zerogap.backends.cpu.linear import LinearGram
 from zerogap.backends.kernel import Kernel
 from zerogap.backends.rounding import PESSIMISM
+
+_CACHED_ENTRIES = 1 << 13
 
 
 @dataclass(frozen=True)
@@ -27,10 +30,14 @@ class Arithmetic:
     kernel: Kernel
     origin: Array | None
     single: bool
+    sample: Matrix
+    """A few rows that stand for all. Dense rows are centred on them, so that they round alike anywhere."""
 
     def gram(self, X: Matrix, threads: int) -> KernelGram:
         if self.kernel.name != "linear":
-            return KernelGram(X, self.kernel, threads, single=self.single)
+            # A sparse layout's error bound depends on its own longest row, so it cannot be borrowed.
+            like = None if (common := Layout(self.sample, self.kernel, 1)).sparse else common
+            return KernelGram(X, self.kernel, threads, single=self.single, like=like)
         if self.origin is not None:
             X = (X.toarray() if sp.issparse(X) else X) - self.origin
         return LinearGram(X, threads)
@@ -68,11 +75,16 @@ def moments(piece: Matrix) -> Array:
             means = np.bincount(owners, piece.data, rows) / features
             stored = np.bincount(owners, (piece.data - means[owners]) ** 2, rows)
             return np.stack((means, stored + (features - counts) * means**2))
-        # Measuring from an entry keeps a constant row's scatter exactly zero.
-        deviations = piece - piece[:, :1]
-        offsets = deviations.mean(axis=1)
-        deviations -= offsets[:, None]
-        return np.stack((piece[:, 0] + offsets, np.einsum("ij,ij->i", deviations, deviations)))
+        parts = np.array_split(piece, 1 + piece.size // _CACHED_ENTRIES)
+        return np.concatenate([_dense_moments(part) for part in parts], axis=1)
+
+
+def _dense_moments(rows: Array) -> Array:
+    # Measuring from an entry keeps a constant row's scatter exactly zero.
+    deviations = rows - rows[:, :1]
+    offsets = np.einsum("ij->i", deviations) / rows.shape[1]
+    deviations -= offsets[:, None]
+    return np.stack((rows[:, 0] + offsets, np.einsum("ij,ij->i", deviations, deviations)))
 
 
 def stack(*parts: Matrix) -> Matrix:

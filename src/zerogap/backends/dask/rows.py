@@ -1,6 +1,6 @@
 """A Dask array as rows that stay on the workers.
 
-The rows are cut into equal pieces, and each worker is dealt an equal run of them. A piece is an ordinary Dask
+The rows are cut into equal pieces, and each worker is dealt a run of them, by its threads. A piece is an ordinary Dask
 task, so if its worker dies the scheduler computes it again from the array's own graph.
 """
 
@@ -21,6 +21,10 @@ from zerogap.backends.kernel import Kernel
 from zerogap.backends.remote import RemoteRows
 
 PIECE_BYTES = 1 << 27
+_SPARSE_ENTRIES = 500
+"""How long a sparse row is taken to be."""
+_SAMPLE_ENTRIES = 25_000
+"""Enough for a layout to tell whether the rows are sparse."""
 _PATIENCE = 600
 """Seconds to wait for a cluster's first worker."""
 
@@ -36,12 +40,13 @@ class DaskRows(RemoteRows):
         if not (workers := self.client.nthreads()):
             self.client.wait_for_workers(1, timeout=_PATIENCE)
             workers = self.client.nthreads()
-        self._workers, rows = sorted(workers), self.shape[0]
-        self.piece_rows = max(1, PIECE_BYTES // (8 * self.shape[1]))
-        each = math.ceil(rows / len(workers) / self.piece_rows)
-        count = min(rows, each * len(workers))
+        threads, rows = [home for home in sorted(workers) for _ in range(workers[home])], self.shape[0]
+        entries = self.shape[1] if isinstance(X._meta, np.ndarray) else min(self.shape[1], _SPARSE_ENTRIES)
+        self.piece_rows = max(1, PIECE_BYTES // (8 * entries))
+        each = math.ceil(rows / len(threads) / self.piece_rows)
+        count = min(rows, each * len(threads))
         self._starts = np.arange(count + 1) * rows // count
-        self._homes = [self._workers[index // each] for index in range(count)]
+        self._homes = [threads[index // each] for index in range(count)]
 
     def _blocks(self) -> list[Any]:
         even = self._array.rechunk((tuple(np.diff(self._starts).tolist()), -1))
@@ -94,7 +99,10 @@ class DaskRows(RemoteRows):
         return means, scatters
 
     def gram(self, kernel: Kernel, origin: Array | None, threads: int, single: bool) -> Gram:
-        return DaskGram(self, pieces.Arithmetic(kernel, origin, single), threads)
+        rows, features = self.shape
+        count = min(max(64, _SAMPLE_ENTRIES // features), 1 + rows // 8)
+        sample = self[np.random.default_rng(0).choice(rows, count, replace=False)]
+        return DaskGram(self, pieces.Arithmetic(kernel, origin, single, sample), threads)
 
     def map_rows(self, function: Callable[[Any], Array]) -> Array:
         # The function may hold a whole model, so each worker is sent it once.

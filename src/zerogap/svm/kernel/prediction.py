@@ -95,6 +95,10 @@ class Predictor:
         if not isinstance(self.expansion, KernelExpansion):
             self.threads = 1
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A predictor is pickled to go to a cluster, where each thread of a worker is given its own rows."""
+        return vars(self) | {"threads": 1}
+
     def _in_spans(self, X: Any, precise: bool, function: Callable[[Any], Array]) -> Array:
         if isinstance(X, RemoteRows):
             return X.map_rows(lambda part: self._in_spans(part, precise, function))
