@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any, get_args
@@ -9,6 +10,7 @@ from typing import Any, get_args
 from zerogap.cli import libsvm_flags
 from zerogap.errors import InputError
 from zerogap.io.options import DataOptions, Decimal, Missing
+from zerogap.io.spelling import spelling_key
 
 
 def make_parser(
@@ -25,11 +27,9 @@ def bounded(read: Callable[[str], Any], test: Callable[[Any], bool], words: str)
 
     def convert(word: str) -> Any:
         try:
-            if test(value := read(word)):
-                return value
+            return libsvm_flags.such_that(read, test, words)(word)
         except ValueError:
-            pass
-        raise argparse.ArgumentTypeError(f"must be {words}, not {word!r}")
+            raise argparse.ArgumentTypeError(f"must be {words}, not {word!r}") from None
 
     return convert
 
@@ -114,10 +114,6 @@ def stated_parameters(
 
 
 def _class_weight(words: Sequence[str], classes: Sequence[Any]) -> str | dict[Any, float]:
-    import re
-
-    from zerogap.io.spelling import spelling_key
-
     if [word.lower() for word in words] == ["balanced"]:
         return "balanced"
     # A class may itself hold "=" or ",", so a pair ends only at a number before a comma or the end.

@@ -12,12 +12,15 @@ from zerogap.arrays import Array, Matrix
 from zerogap.certificate import Certificate
 from zerogap.cli.arguments import PROBLEM_PARAMETERS, data_options, stated_parameters
 from zerogap.cli.printing import tell
-from zerogap.io.data_files import read_model_input
+from zerogap.errors import InputError
+from zerogap.io.data_files import read_model_input, read_training_data
 from zerogap.io.encoding import Features
 from zerogap.io.model_file import StoredModel, read_model
 from zerogap.io.options import Task
 from zerogap.io.schema import Dataset, Schema
+from zerogap.svm.imported import is_imported
 from zerogap.svm.resizing import matched_in_width
+from zerogap.svm.row_matching import with_training_rows
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class ModelWithData:
     dataset: Dataset
     """What was read: `rows` has the file's own row numbers, and `kept` the columns of `--keep`."""
     stored_certificate: Certificate | None
+    parameters: dict[str, Any]
+    """Keywords for `verify`, where the options restate the problem."""
 
 
 def open_model_with_data(arguments: argparse.Namespace, *, training_rows: bool) -> ModelWithData:
@@ -44,7 +49,10 @@ def open_model_with_data(arguments: argparse.Namespace, *, training_rows: bool) 
     stored = read_model(arguments.model)
     estimator = copy(getattr(stored.estimator, "best_estimator_", stored.estimator))
     schema = stored.schema or _schema_of(stored)
-    dataset = read_model_input(arguments.data, schema, data_options(arguments), need_target=training_rows)
+    if training_rows and schema.serials and is_imported(estimator):
+        dataset = _kernel_of_imported(estimator, arguments, schema)
+    else:
+        dataset = read_model_input(arguments.data, schema, data_options(arguments), need_target=training_rows)
     tell(*dataset.notes)
     X, names = dataset.features, list(schema.kinds)
     if stored.encoder is not None and isinstance(X, Features):
@@ -59,8 +67,12 @@ def open_model_with_data(arguments: argparse.Namespace, *, training_rows: bool) 
     y = dataset.target
     if y is not None and len(classes):
         y = _spelled_as(classes, y)
+    if training_rows and is_imported(estimator):
+        (estimator, X), parameters = with_training_rows(estimator, X, y, **parameters), {}
     estimator, X = matched_in_width(estimator, X)
-    return ModelWithData(estimator, X, y, names, dataset, getattr(stored.estimator, "certificate_", None))
+    return ModelWithData(
+        estimator, X, y, names, dataset, getattr(stored.estimator, "certificate_", None), parameters
+    )
 
 
 def _schema_of(stored: StoredModel) -> Schema:
@@ -74,7 +86,20 @@ def _schema_of(stored: StoredModel) -> Schema:
     schema = Schema.plain(task, model.n_features_in_, getattr(model, "feature_names_in_", ()), texts)
     if getattr(model, "kernel", None) == "precomputed":
         return replace(schema, serials=tuple(range(1, model.n_features_in_ + 1)))
-    return schema
+    return replace(schema, first_index=model._libsvm["first_index"]) if is_imported(model) else schema
+
+
+def _kernel_of_imported(estimator: Any, arguments: argparse.Namespace, schema: Schema) -> Dataset:
+    """Read a precomputed training file, and change the estimator's support from serials to its rows."""
+    dataset = read_training_data(arguments.data, data_options(arguments, task=schema.task, precomputed=True))
+    rows = {serial: row for row, serial in enumerate(dataset.schema.serials)}
+    serials = (estimator.support_ + 1).tolist()
+    if absent := [serial for serial in serials if serial not in rows]:
+        raise InputError(
+            f"{arguments.data} has no row with the serial {absent[0]}, which is a support vector"
+        )
+    estimator.support_ = np.array([rows[serial] for serial in serials], np.int32)
+    return dataset
 
 
 def _spelled_as(classes: Array, labels: Array) -> Array:

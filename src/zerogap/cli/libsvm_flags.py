@@ -6,6 +6,7 @@ Unlike LIBSVM, which looks at an option's first letter and reads a bad number as
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,18 @@ def integer(word: str) -> int:
     if not re.fullmatch(r"[-+]?[0-9]{1,18}", word):
         raise ValueError("a whole number")
     return int(word)
+
+
+def such_that(reader: Reader, test: Callable[[Any], bool], words: str) -> Reader:
+    """A reader that also refuses the values that fail `test`. `words` describes those that pass."""
+
+    def read(word: str) -> Any:
+        with suppress(ValueError):
+            if test(value := reader(word)):
+                return value
+        raise ValueError(words)
+
+    return read
 
 
 def choice(*meanings: Any) -> Reader:

@@ -1,7 +1,10 @@
 """From `zerogap train`'s options to the steps that turn rows into a model, for all rows or for a fold."""
 
 import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +13,18 @@ from sklearn.base import clone
 
 import zerogap
 from zerogap.arrays import Array, Matrix
+from zerogap.backends.dask.connection import connect
 from zerogap.cli.arguments import PROBLEM_PARAMETERS, flag, stated_parameters
 from zerogap.cli.printing import tell
 from zerogap.errors import InputError
-from zerogap.io.encoding import Encoder, Features
+from zerogap.io.encoding import Encoder
 from zerogap.io.model_file import StoredModel
 from zerogap.io.schema import Dataset
+from zerogap.svm.scoring import Folds, make_folds, named_scorer
 
+FOLDS = 5
+_FITS_IN_A_SEARCH = 100
+_ROWS_IN_A_CHUNK = 8192
 _PARAMETERS = (
     *PROBLEM_PARAMETERS,
     *("kernel", "gamma", "degree", "coef0", "probability", "loss", "penalty"),
@@ -29,17 +37,36 @@ _KERNELS_WITH = {"gamma": ("rbf", "poly", "sigmoid"), "degree": ("poly",), "coef
 class Recipe:
     dataset: Dataset
     estimator: Any
-    """Unfitted."""
+    """Unfitted: one of the seven, or a tuner."""
     standardise: bool
+    seed: int
+    scheduler: str | None
 
-    def fit(self, rows: Array | None = None) -> StoredModel:
-        """Learn the encoding and the model from these rows alone."""
-        features, y, encoder = self._features(rows, rows), self.dataset.target, None
-        if isinstance(features, Features):
-            encoder = Encoder.fit(features, standardise=self.standardise)
-            features = encoder.transform(features)
+    @property
+    def tunes(self) -> bool:
+        return hasattr(self.estimator, "Cs")
+
+    def folds(self, count: int, rows: Array | None = None) -> Folds:
+        """Folds of these rows, by their places among them."""
+        dataset, chosen = self.dataset, slice(None) if rows is None else rows
+        is_classified = dataset.schema.task == "classification" and dataset.target is not None
+        labels = np.asarray(dataset.target)[chosen] if is_classified else None
+        groups = None if dataset.groups is None else dataset.groups[chosen]
+        return make_folds(len(dataset.rows[chosen]), count, labels, groups, self.seed)
+
+    def fit(self, rows: Array | None = None) -> tuple[StoredModel, Any]:
+        """Learn the encoding, the tuning and the model from these rows alone. Gives the tuner too, if any."""
+        features, y, schema = self._features(rows, rows), self.dataset.target, self.dataset.schema
         y = y if y is None or rows is None else y[rows]
-        return StoredModel(clone(self.estimator).fit(features, y), self.dataset.schema, encoder)
+        encode, estimator = partial(Encoder.fit, standardise=self.standardise), clone(self.estimator)
+        if self.tunes:
+            estimator.set_params(preprocess=encode if schema.encoded else None, scheduler=self.scheduler)
+            tuner = estimator.set_params(cv=self.folds(estimator.cv, rows)).fit(features, y)
+            return StoredModel(tuner.best_estimator_, schema, tuner.preprocessor_), tuner
+        encoder = encode(features) if schema.encoded else None
+        X = features if encoder is None else encoder.transform(features)
+        with _placed(X, self.scheduler) as placed:
+            return StoredModel(estimator.fit(placed, y), schema, encoder), None
 
     def held_out(self, model: StoredModel, training: Array, rows: Array) -> Matrix:
         """The matrix of `rows`, for a model that was fitted on the rows `training`."""
@@ -58,8 +85,23 @@ class Recipe:
         features, rows = self.dataset.features, len(self.dataset.rows)
         width = features.nnz / rows if sp.issparse(features) else self.dataset.schema.width
         if getattr(self.estimator, "kernel", None) is None:
-            return 2000.0 * rows * (width + 10) * max(len(set(self.dataset.schema.classes)) - 1, 1)
-        return float(rows**2 * (30 + (0 if self.dataset.schema.serials else width)))
+            classified = self.dataset.schema.task == "classification"
+            problems = len(np.unique(np.asarray(self.dataset.target))) - 1 if classified else 1
+            return float(2000 * rows * (width + 10) * problems)
+        fits = _FITS_IN_A_SEARCH if self.tunes else 1
+        return float(fits * rows**2 * (30 + (0 if self.dataset.schema.serials else width)))
+
+
+@contextmanager
+def _placed(X: Matrix, scheduler: str | None) -> Iterator[Any]:
+    """The rows, on the cluster if there is one."""
+    if scheduler is None:
+        yield X
+        return
+    with connect(scheduler):
+        import dask.array
+
+        yield dask.array.from_array(X, chunks=(_ROWS_IN_A_CHUNK, -1), name=False, asarray=False)
 
 
 def make_recipe(arguments: argparse.Namespace, dataset: Dataset) -> Recipe:
@@ -77,8 +119,30 @@ def make_recipe(arguments: argparse.Namespace, dataset: Dataset) -> Recipe:
         parameters["random_state"] = arguments.seed
     standardise = schema.encoded and not arguments.no_scale
     if standardise and schema.task == "regression" and target is not None:
-        parameters |= _in_target_units(name, parameters, target)
-    return Recipe(dataset, estimator.set_params(**parameters), standardise)
+        parameters |= _in_target_units(name, parameters, target, arguments.tune)
+    if arguments.scheduler and (name.startswith("Linear") or (schema.serials and not arguments.tune)):
+        raise InputError("--scheduler is for --tune, and for kernel models with a built-in kernel")
+    if arguments.scoring and (target is None or schema.task == "one-class"):
+        raise InputError("--scoring needs a target, and one-class learning has none")
+    scoring = named_scorer(arguments.scoring, target) if arguments.scoring and target is not None else None
+    if arguments.tune:
+        estimator = _tuner(name, arguments, parameters).set_params(scoring=scoring)
+    else:
+        estimator.set_params(**parameters)
+    return Recipe(dataset, estimator, standardise, arguments.seed, arguments.scheduler)
+
+
+def _tuner(name: str, arguments: argparse.Namespace, parameters: dict[str, Any]) -> Any:
+    """A C or gamma that was given is not searched."""
+    if name not in ("SVC", "SVR"):
+        raise InputError(f"--tune is for SVC and SVR, not {name}; for a linear model, pass --kernel linear")
+    if arguments.gammas and parameters.get("kernel", "rbf") not in _KERNELS_WITH["gamma"]:
+        raise InputError(f"the {parameters['kernel']} kernel takes no --gammas")
+    fixed = {name: value for name, value in parameters.items() if name not in ("C", "gamma")}
+    grid = {"Cs": arguments.Cs, "gammas": arguments.gammas}
+    grid |= {f"{name}s": [parameters[name]] for name in ("C", "gamma") if name in parameters}
+    searched = {name: values for name, values in grid.items() if values}
+    return getattr(zerogap, f"{name}CV")(cv=arguments.cv or FOLDS, **fixed, **searched)
 
 
 def _default_model(task: str, has_nu: bool) -> str:
@@ -87,13 +151,16 @@ def _default_model(task: str, has_nu: bool) -> str:
     return ("Nu" if has_nu else "") + ("SVC" if task == "classification" else "SVR")
 
 
-def _in_target_units(name: str, parameters: dict[str, Any], target: Array) -> dict[str, Any]:
+def _in_target_units(name: str, parameters: dict[str, Any], target: Array, tunes: bool) -> dict[str, Any]:
     """The defaults that standardising the target would amount to. C = 1 cannot reach prices in dollars."""
     defaults: dict[str, Any] = {"penalize_intercept": False} if name == "LinearSVR" else {}
     spread = float(f"{target.std():.2g}")
     if not spread or {"C", "epsilon"} & set(parameters) or parameters.get("loss", "").startswith("squared"):
         return defaults
-    scaled = {"C": spread} | ({"epsilon": float(f"{spread / 10:.2g}")} if name == "SVR" else {})
+    scaled = ({} if tunes else {"C": spread}) | (
+        {"epsilon": float(f"{spread / 10:.2g}")} if name == "SVR" else {}
+    )
     listed = " and ".join(f"{flag(parameter)} {value:g}" for parameter, value in scaled.items())
-    tell(f"using {listed}, from the target's standard deviation")
+    if scaled:
+        tell(f"using {listed}, from the target's standard deviation")
     return defaults | scaled

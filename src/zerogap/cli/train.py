@@ -1,8 +1,8 @@
 """`zerogap train`: from a data file to a model file, its certificate, and a cross-validated score."""
 
 import argparse
-from collections.abc import Sequence
-from typing import get_args
+from collections.abc import Callable, Sequence
+from typing import Any, get_args
 
 from zerogap.cli.arguments import (
     COUNT,
@@ -14,6 +14,7 @@ from zerogap.cli.arguments import (
     bounded,
     check_output,
     data_options,
+    flag,
     make_parser,
 )
 from zerogap.errors import InputError
@@ -35,6 +36,9 @@ def run(argv: Sequence[str]) -> int:
         raise InputError(f"{arguments.model} is for {task}, not {arguments.task}")
     if arguments.cv == 0 and not arguments.tune and (arguments.scoring or arguments.group):
         raise InputError("--scoring and --group are for cross-validation, which --cv 0 turns off")
+    for many, one in (("Cs", "C"), ("gammas", "gamma")):
+        if getattr(arguments, many) and (not arguments.tune or getattr(arguments, one) is not None):
+            raise InputError(f"--{many} goes with --tune, and without {flag(one)}")
 
     from zerogap.cli.training import train
 
@@ -49,6 +53,10 @@ def _model(word: str) -> str:
 
 def _gamma(word: str) -> str | float:
     return word if word in ("scale", "auto") else float(NON_NEGATIVE(word))
+
+
+def _each(read: Callable[[str], Any]) -> Callable[[str], list[Any]]:
+    return lambda word: [read(item) for item in word.split(",")]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -85,10 +93,18 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--group", metavar="COLUMN", help="rows with the same value stay in one fold")
     add("--tune", action="store_true", help="choose C and gamma by cross-validation")
+    add(
+        "--Cs",
+        metavar="C,C,...",
+        type=_each(POSITIVE),
+        help="for --tune to try (default: 5 that suit the data)",
+    )
+    add("--gammas", metavar="G,G,...", type=_each(_gamma), help="likewise")
     seed = bounded(COUNT, lambda value: value < 2**32, "below 2^32")
     add("--seed", type=seed, default=0, help="shuffles the folds (default: 0)")
 
     add = add_machine_arguments(parser).add_argument
+    add("--scheduler", metavar="ADDRESS", help="fit or tune on the Dask cluster with this scheduler")
     add("--cache-size", metavar="MB", type=POSITIVE, help="for kernel values (default: 200)")
     add("--time-limit", metavar="SECONDS", type=NON_NEGATIVE, help="end each fit with its best model by then")
     add("--max-iter", metavar="N", type=COUNT, help="likewise, after this many iterations")

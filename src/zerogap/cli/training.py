@@ -4,17 +4,15 @@ import argparse
 import time
 from typing import Any
 
-from zerogap.cli.cross_validation import cross_validate, scorer
+from zerogap.cli.cross_validation import cross_validate
 from zerogap.cli.printing import describe_scores, facts, print_json, shown, tell
-from zerogap.cli.recipe import Recipe, make_recipe
+from zerogap.cli.recipe import FOLDS, Recipe, make_recipe
 from zerogap.errors import InputError, NotSeparableError
 from zerogap.io.data_files import read_training_data
 from zerogap.io.model_file import StoredModel, write_model
 from zerogap.io.options import DataOptions
 from zerogap.io.schema import Dataset
-from zerogap.svm.scoring import make_folds
 
-_FOLDS = 5
 _CHEAP_WORK = 2e10
 """About a second for one fit."""
 _SHOWN = ("kernel", "C", "nu", "epsilon", "gamma", "degree", "coef0", "loss", "penalty", "class_weight")
@@ -32,16 +30,15 @@ def train(arguments: argparse.Namespace, options: DataOptions) -> None:
     if not arguments.json:
         print(_describe_data(dataset, arguments, inferred=options.task is None), flush=True)
     recipe = make_recipe(arguments, dataset)
-    if arguments.scoring:
-        if dataset.target is None or schema.task == "one-class":
-            raise InputError("--scoring needs a target, and one-class learning has none")
-        scorer(arguments.scoring, dataset.target)
 
     start = time.perf_counter()
-    model = _fit(recipe)
+    model, tuner = _fit(recipe)
     seconds["fit"] = time.perf_counter() - start
     write_model(arguments.output, model)
-    result |= _about(model) | {"output": arguments.output}
+    result |= _about(model) | {
+        "output": arguments.output,
+        "tuning": tuner and _about_tuning(tuner, arguments),
+    }
     if not arguments.json:
         print(_describe_model(result, seconds["fit"]), model.estimator.certificate_, sep="\n\n", flush=True)
 
@@ -54,7 +51,7 @@ def train(arguments: argparse.Namespace, options: DataOptions) -> None:
         print("", _describe_validation(scores, arguments), sep="\n")
 
 
-def _fit(recipe: Recipe) -> StoredModel:
+def _fit(recipe: Recipe) -> tuple[StoredModel, Any]:
     try:
         return recipe.fit()
     except NotSeparableError as error:
@@ -68,16 +65,15 @@ def _fit(recipe: Recipe) -> StoredModel:
 
 
 def _score(recipe: Recipe, arguments: argparse.Namespace) -> dict[str, Any] | None:
-    dataset, asked = recipe.dataset, bool(arguments.cv or arguments.scoring or arguments.group)
+    # With --tune, --scoring and --group have had their use already, and each fold is a whole search.
+    asked = bool(arguments.cv or (not recipe.tunes and (arguments.scoring or arguments.group)))
     if arguments.cv == 0:
         return None
     if not asked and recipe.work > _CHEAP_WORK:
-        tell(f"not cross-validated, as that takes {_FOLDS} more fits; --cv {_FOLDS} asks for it")
+        tell(f"not cross-validated, as that takes {FOLDS} times as long again; --cv {FOLDS} asks for it")
         return None
-    labels = dataset.target if dataset.schema.task == "classification" else None
     try:
-        folds = make_folds(len(dataset.rows), arguments.cv or _FOLDS, labels, dataset.groups, arguments.seed)
-        scores = cross_validate(recipe, folds, arguments.scoring)
+        scores = cross_validate(recipe, recipe.folds(arguments.cv or FOLDS), arguments.scoring)
     except ValueError as error:
         message = f"the model is saved, but it could not be cross-validated: {error}"
         if asked:
@@ -85,9 +81,7 @@ def _score(recipe: Recipe, arguments: argparse.Namespace) -> dict[str, Any] | No
         tell(message)
         return None
     if scores.get("accuracy", 1) <= scores.get("majority_baseline", 0) or scores.get("r2", 1) <= 0:
-        tell(
-            "on rows it has not seen, the model is no better than the baseline; see --tune and --class-weight"
-        )
+        tell("on rows it has not seen, the model is no better than the baseline")
     return scores
 
 
@@ -107,6 +101,16 @@ def _about(model: StoredModel) -> dict[str, Any]:
         "support_vectors": len(estimator.support_) if kernel else None,
         "status": estimator.certificate_.status.value,
         "certificate": estimator.certificate_.to_dict(),
+    }
+
+
+def _about_tuning(tuner: Any, arguments: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "scoring": arguments.scoring or ("accuracy" if hasattr(tuner, "classes_") else "r2"),
+        "best_params": tuner.best_params_,
+        "best_score": tuner.best_score_,
+        "candidates": tuner.cv_results_["params"],
+        "mean_scores": tuner.cv_results_["mean_test_score"],
     }
 
 
@@ -130,6 +134,9 @@ def _describe_data(dataset: Dataset, arguments: argparse.Namespace, inferred: bo
 def _describe_model(result: dict[str, Any], seconds: float) -> str:
     parameters = ", ".join(f"{name}={shown(value)}" for name, value in result["parameters"].items())
     rows = [("model", f"{result['model']}({parameters})")]
+    if tuning := result["tuning"]:
+        best = f"{tuning['scoring']} {tuning['best_score']:.4g} on the folds that chose it, which flatter it"
+        rows.append(("tuned", f"best of {len(tuning['candidates'])}, with {best}"))
     if result["support_vectors"] is not None:
         rows.append(("support vectors", f"{result['support_vectors']:,}"))
     return facts([*rows, ("fitted in", f"{seconds:.2f} s"), ("saved as", result["output"])])
@@ -137,6 +144,7 @@ def _describe_model(result: dict[str, Any], seconds: float) -> str:
 
 def _describe_validation(scores: dict[str, Any], arguments: argparse.Namespace) -> str:
     how = f"{scores['folds']} folds" + (", stratified" if "accuracy" in scores else "")
+    how += ", each tuned afresh" if arguments.tune else ""
     rows = [("cross-validation", how + (f", grouped by {arguments.group}" if arguments.group else ""))]
     if arguments.scoring:
         each = " ".join(f"{score:.4g}" for score in scores["fold_scores"])

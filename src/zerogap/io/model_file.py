@@ -9,10 +9,14 @@ import zerogap
 from zerogap.errors import InputError
 from zerogap.io.container import SIGNATURE, parse_record, write_record
 from zerogap.io.encoding import Encoder
-from zerogap.io.model_record import from_record, model_name, to_record
+from zerogap.io.libsvm_estimators import imported_estimator
+from zerogap.io.libsvm_model import is_libsvm_model, parse_libsvm_model
+from zerogap.io.model_record import from_record, to_record, type_name
 from zerogap.io.schema import Schema
 from zerogap.io.source import read_bytes
+from zerogap.io.table_model import TableEncoder, TableModel
 from zerogap.runtime.files import PathLike
+from zerogap.svm.conversion import from_sklearn
 
 
 @dataclass(frozen=True)
@@ -26,14 +30,33 @@ class StoredModel:
 
 def save(model: Any, path: PathLike) -> None:
     """Write a fitted model, exactly and with its certificate. `path` is replaced whole or not at all."""
-    model_name(model)
+    if isinstance(model, TableModel):
+        write_model(path, StoredModel(model[-1], model[0].schema, model[0].encoder))
+        return
+    type_name(model)
     check_is_fitted(model)
-    write_model(path, StoredModel(model))
+    if not any(kind.__module__.startswith("zerogap.") for kind in type(model).__mro__):
+        model = from_sklearn(model)
+    certificate, schema = getattr(model, "_read_as", (None, None))
+    # A new fit has a new certificate, and no longer comes from that file.
+    write_model(
+        path, StoredModel(model, schema if certificate is getattr(model, "certificate_", None) else None)
+    )
 
 
 def load(path: PathLike) -> Any:
-    """Read a model that `save` or `zerogap train` wrote, or one of LIBSVM's."""
-    return read_model(path).estimator
+    """Read a model that `save` or `zerogap train` wrote, or one of LIBSVM's.
+
+    A model trained on a table comes as a pipeline that takes the raw columns; `model[-1]` is its estimator.
+    """
+    stored = read_model(path)
+    if stored.schema is not None and stored.encoder is not None:
+        return TableModel(
+            [("columns", TableEncoder(stored.schema, stored.encoder)), ("svm", stored.estimator)]
+        )
+    if stored.schema is not None:
+        stored.estimator._read_as = stored.estimator.certificate_, stored.schema
+    return stored.estimator
 
 
 def write_model(path: PathLike, stored: StoredModel) -> None:
@@ -48,6 +71,8 @@ def write_model(path: PathLike, stored: StoredModel) -> None:
 
 def read_model(path: PathLike) -> StoredModel:
     content = read_bytes(path)
+    if not content.startswith(SIGNATURE) and is_libsvm_model(content):
+        return StoredModel(imported_estimator(parse_libsvm_model(content, str(path))))
     if not SIGNATURE.startswith(content[: len(SIGNATURE)]):
         raise InputError(f"{path} is not a model file of zerogap's or LIBSVM's, or its start was altered")
     try:

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 import zerogap
-from zerogap.certificate import Certificate, Status
+from zerogap.certificate import Certificate
 from zerogap.errors import InputError
 from zerogap.io.container import is_storable
+from zerogap.svm.imported import imported
 
 _COMMON = {
     "features": "n_features_in_",
@@ -32,15 +33,31 @@ _KERNEL = _COMMON | {
     "class_weights": "class_weight_",
     "fitted_C": "_fitted_C",
     "history": "_history",
+    "sigmoid_slopes": "probA_",
+    "sigmoid_offsets": "probB_",
+    "stopped_early": "fit_status_",
+    "libsvm": "_libsvm",
 }
 _LINEAR = _COMMON | {"weights": "coef_", "absent_classes": "_absent", "multipliers": "_multipliers"}
+_TUNER = _COMMON | {
+    "results": "cv_results_",
+    "best_index": "best_index_",
+    "best_parameters": "best_params_",
+    "best_score": "best_score_",
+    "Cs": "Cs_",
+    "gammas": "gammas_",
+    "folds": "n_splits_",
+    "metric": "_metric",
+    "refit_seconds": "refit_time_",
+}
 FIELDS = {
     **dict.fromkeys(("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"), _KERNEL),
     **dict.fromkeys(("LinearSVC", "LinearSVR"), _LINEAR),
+    **dict.fromkeys(("SVCCV", "SVRCV"), _TUNER),
 }
 
 
-def model_name(estimator: Any) -> str:
+def type_name(estimator: Any) -> str:
     """The public name of the estimator's class, or of the one that it derives from."""
     for kind in type(estimator).__mro__:
         if kind.__name__ in FIELDS:
@@ -49,14 +66,20 @@ def model_name(estimator: Any) -> str:
 
 
 def to_record(estimator: Any) -> dict[str, Any]:
-    name, state = model_name(estimator), vars(estimator)
+    name, state = type_name(estimator), vars(estimator)
     if callable(getattr(estimator, "kernel", None)):
         raise InputError(
             "a model with a callable kernel cannot be saved, because a model file holds no code; fit it with "
             "kernel='precomputed', or pickle it"
         )
+    if state.get("preprocessor_") is not None:
+        raise InputError(
+            "a tuner with `preprocess` cannot be saved, because a model file holds no code; save its "
+            "best_estimator_, or pickle it"
+        )
     certificate = getattr(estimator, "certificate_", None)
     return {
+        **({"best_model": to_record(state["best_estimator_"])} if "best_estimator_" in state else {}),
         "type": name,
         "parameters": _parameters(estimator, getattr(zerogap, name)().get_params()),
         "certificate": certificate and certificate.to_dict(),
@@ -65,8 +88,8 @@ def to_record(estimator: Any) -> dict[str, Any]:
 
 
 def _parameters(estimator: Any, names: Mapping[str, Any]) -> dict[str, Any]:
-    # The device belongs to the machine: a model fitted on a GPU must open without one.
-    given = {name: getattr(estimator, name) for name in names if name != "device"}
+    # A model that was fitted on a GPU or a cluster must open without one.
+    given = {name: getattr(estimator, name) for name in names if name not in ("device", "scheduler")}
     if lost := [name for name, value in given.items() if not is_storable(value)]:
         warnings.warn(
             f"A model file holds only data, so {', '.join(lost)} will load as the default. That matters only "
@@ -80,24 +103,32 @@ def from_record(record: Mapping[str, Any]) -> Any:
     fields = FIELDS[record["type"]]
     estimator = getattr(zerogap, record["type"])(**record["parameters"])
     vars(estimator).update({attribute: record[name] for name, attribute in fields.items() if name in record})
-    if record["certificate"] is not None:
-        estimator.certificate_ = Certificate.from_dict(record["certificate"])
+    estimator.certificate_ = record["certificate"] and Certificate.from_dict(record["certificate"])
+    if fields is _TUNER:
+        _restore_tuner(estimator, record)
     if fields is _KERNEL:
         _require_matching_shapes(estimator)
-        certificate = getattr(estimator, "certificate_", None)
-        estimator.fit_status_ = int(certificate is not None and certificate.status is Status.inaccurate)
-    return estimator
+    return imported(estimator, **record["libsvm"]) if "libsvm" in record else estimator
+
+
+def _restore_tuner(tuner: Any, record: Mapping[str, Any]) -> None:
+    scorers = tuner._scorers(tuner._template())
+    tuner.scorer_, tuner.preprocessor_ = scorers.get(tuner._metric) or scorers["score"], None
+    if "best_model" in record:
+        tuner.best_estimator_ = from_record(record["best_model"])
 
 
 def _require_matching_shapes(model: Any) -> None:
     """Compiled code trusts these, and another program may have written the file."""
     classes, vectors = len(model.n_support_), len(model.support_)
     precomputed = model.kernel == "precomputed"
+    pairs = max(classes * (classes - 1) // 2, 1)
     if not (
         model.n_support_.sum() == vectors
+        and len(getattr(model, "probA_", ())) == len(getattr(model, "probB_", ())) in (0, pairs)
         and classes == len(getattr(model, "classes_", [0]))
         and model.dual_coef_.shape == (max(classes - 1, 1), vectors)
-        and np.shape(model.intercept_) == (max(classes * (classes - 1) // 2, 1),)
+        and np.shape(model.intercept_) == (pairs,)
         and (precomputed or model.support_vectors_.shape == (vectors, model.n_features_in_))
     ):
         raise ValueError("the sizes of its arrays disagree")

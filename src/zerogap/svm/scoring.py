@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from sklearn import metrics
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from zerogap.arrays import Array
@@ -33,6 +34,20 @@ def make_folds(rows: int, count: int, labels: Array | None, groups: Array | None
         warnings.filterwarnings("ignore", "The least populated class")
         splits = kind(count, **options).split(np.empty(rows), codes, groups)
         return [(training, held_out) for training, held_out in splits if len(held_out)]
+
+
+def named_scorer(name: str, target: Array) -> Any:
+    """scikit-learn's scorer of that name. Of two classes, the one that sorts last is the positive one."""
+    if name not in metrics.get_scorer_names():
+        raise InputError(f"--scoring must be one of {', '.join(metrics.get_scorer_names())}; not {name!r}")
+    if name not in ("f1", "precision", "recall", "jaccard", "average_precision"):
+        return metrics.get_scorer(name)
+    if len(np.unique(target)) != 2:
+        raise InputError(f"--scoring {name} is for two classes; try f1_macro or balanced_accuracy")
+    options = (
+        {"response_method": "decision_function"} if name == "average_precision" else {"zero_division": 0}
+    )
+    return metrics.make_scorer(getattr(metrics, f"{name}_score"), pos_label=target.max(), **options)
 
 
 def class_scores(truth: Array, predicted: Array) -> dict[str, Any]:

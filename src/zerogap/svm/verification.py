@@ -2,13 +2,16 @@
 
 from typing import Any
 
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 import zerogap
 from zerogap.certificate import Certificate
 from zerogap.svm.conversion import LINEAR_MODELS, from_sklearn, model_name
+from zerogap.svm.imported import is_imported
 from zerogap.svm.kernel.estimator import KernelSVM
 from zerogap.svm.kernel.verification import verify_kernel
+from zerogap.svm.row_matching import with_training_rows
 
 
 def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None, **parameters: Any) -> Certificate:
@@ -17,6 +20,9 @@ def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None, **param
     Nothing is taken from the fit but the model's public coefficients. Keywords such as `tol`, `C` or
     `assume_psd` replace the model's own parameters in the problem that is checked.
     """
+    if isinstance(model, Pipeline):
+        rows = model[:-1].transform(X) if len(model) > 1 else X
+        return verify(model[-1], rows, y, sample_weight, **parameters)
     name = model_name(model)
     check_is_fitted(model)
     if name in LINEAR_MODELS:
@@ -25,6 +31,8 @@ def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None, **param
         return verify_linear(model, X, y, sample_weight, **parameters)
     if not isinstance(model, KernelSVM):
         model = from_sklearn(model)
+    if is_imported(model):
+        return verify(*with_training_rows(model, X, y, sample_weight, **parameters), y, sample_weight)
     twin = getattr(zerogap, name)()
     shared = {name: getattr(model, name) for name in vars(twin) if hasattr(model, name)}
     if getattr(model, "class_weight", None) is not None:

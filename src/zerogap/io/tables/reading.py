@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -74,21 +76,30 @@ def _read_parquet(content: bytes, source: str) -> tuple[Layout, list[Column]]:
     # pandas saves the row labels of a filtered frame as a last column, which would pass for the target.
     labels = (stored.schema.pandas_metadata or {}).get("index_columns", [])
     fields = sorted(zip(stored.column_names, stored.columns, strict=True), key=lambda f: f[0] not in labels)
-    names, columns = [], []
-    for name, chunks in fields:
-        if re.fullmatch(r"__index_level_\d+__", name):
-            continue
-        kind = chunks.type.value_type if pa.types.is_dictionary(chunks.type) else chunks.type
-        is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
-        try:
-            array = pa.concat_arrays(chunks.cast(kind if is_number else TEXT).chunks or [pa.nulls(0, TEXT)])
-        except pa.ArrowException:
-            raise InputError(
-                f"{source}: column {quoted(name)} holds {kind}; save it as columns of numbers or text"
-            ) from None
-        names.append(name)
-        columns.append(Column("", array.cast(pa.float64()) if pa.types.is_decimal(kind) else array))
-    return Layout(names, 0, ()), columns
+    fields = [(name, chunks) for name, chunks in fields if not re.fullmatch(r"__index_level_\d+__", name)]
+    return Layout([name for name, _ in fields], 0, ()), [_typed_column(*field, source) for field in fields]
+
+
+def _typed_column(name: str, chunks: Any, source: str) -> Column:
+    kind = chunks.type.value_type if pa.types.is_dictionary(chunks.type) else chunks.type
+    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
+    try:
+        array = pa.concat_arrays(chunks.cast(kind if is_number else TEXT).chunks or [pa.nulls(0, TEXT)])
+    except pa.ArrowException:
+        raise InputError(
+            f"{source}: column {quoted(name)} holds {kind}; save it as columns of numbers or text"
+        ) from None
+    return Column(name, array.cast(pa.float64()) if pa.types.is_decimal(kind) else array)
+
+
+def table_of_columns(columns: Mapping[str, Any], has_header: bool) -> Table:
+    """A table of Python's own columns, read as those of a Parquet file are. Rows count from 0."""
+    try:
+        stored = pa.table({name: pa.array(column, from_pandas=True) for name, column in columns.items()})
+    except (pa.ArrowException, TypeError) as error:
+        raise InputError(f"X must have columns of one length, each of numbers or of text: {error}") from None
+    typed = tuple(_trim(_typed_column(name, stored[name], "X")) for name in columns)
+    return Table("X", typed, np.arange(len(stored)), has_header)
 
 
 def _trim(column: Column) -> Column:

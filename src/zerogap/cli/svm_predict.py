@@ -1,0 +1,100 @@
+"""`zerogap svm-predict`: LIBSVM's svm-predict, with the same options, files and result lines."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from zerogap.cli.arguments import check_output
+from zerogap.cli.libsvm_flags import Flag, choice, parse_flags
+from zerogap.errors import InputError
+
+if TYPE_CHECKING:
+    from zerogap.arrays import Array
+    from zerogap.io.libsvm_data import LibsvmData
+    from zerogap.io.libsvm_model import LibsvmModel
+
+USAGE = """usage: zerogap svm-predict [options] DATA MODEL OUTPUT
+
+Apply a LIBSVM model to a LIBSVM data file, and write one prediction a line to OUTPUT.
+
+options:
+  -b 0|1  write probabilities too (default 0)
+  -q      print nothing"""
+
+FLAGS = {"-b": Flag("probability", (choice(False, True),), False), "-q": Flag("quiet")}
+
+
+def run(argv: Sequence[str]) -> int:
+    options, (data_path, model_path, output) = parse_flags(argv, FLAGS, USAGE, file_counts=[3])
+    check_output(output, data_path, model_path)
+
+    from zerogap.cli.libsvm_results import regression_measures
+    from zerogap.io.libsvm_data import read_libsvm
+    from zerogap.io.libsvm_model import is_libsvm_model, parse_libsvm_model
+    from zerogap.io.source import read_bytes
+    from zerogap.runtime.files import write_atomically
+
+    if not is_libsvm_model(content := read_bytes(model_path)):
+        raise InputError(
+            f"{model_path} is not a LIBSVM model; for one from zerogap train, use zerogap predict"
+        )
+    model, messages = parse_libsvm_model(content, model_path), []
+    if options["probability"] and not model.has_probabilities:
+        raise InputError(f"{model_path} has no probabilities; train it with -b 1")
+    if model.has_probabilities and not options["probability"]:
+        messages.append("Model supports probability estimates, but disabled in prediction.")
+    data = read_libsvm(data_path)
+    predicted, chances = _predict(model, data, options["probability"] and not model.is_regressor)
+    write_atomically(output, _text(model, predicted, chances))
+
+    if model.is_regressor:
+        if options["probability"]:
+            messages.append("Prob. model for test data: target value = predicted value + z,")
+            messages.append(
+                f"z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma={model.header['probA'][0]:g}"
+            )
+        error, correlation = regression_measures(data.labels, predicted)
+        messages.append(f"Mean squared error = {error:g} (regression)")
+        messages.append(f"Squared correlation coefficient = {correlation:g} (regression)")
+    else:
+        right, rows = int((predicted == data.labels).sum()), len(predicted)
+        messages.append(f"Accuracy = {right / rows * 100:g}% ({right}/{rows}) (classification)")
+    if not options["quiet"]:
+        print(*messages, sep="\n")
+    return 0
+
+
+def _predict(model: "LibsvmModel", data: "LibsvmData", with_chances: bool) -> "tuple[Array, Array | None]":
+    import numpy as np
+
+    from zerogap.io.libsvm_estimators import estimator_in_file_order
+    from zerogap.io.libsvm_probability import normal_probabilities
+    from zerogap.svm.resizing import matched_in_width
+
+    if model.header["nr_class"][0] == 1:
+        return model.header["label"].repeat(len(data.labels)), np.ones(
+            (len(data.labels), 1)
+        ) if with_chances else None
+    estimator = estimator_in_file_order(model)
+    if model.kernel_type == "precomputed":
+        X = data.kernel(np.arange(1, estimator.n_features_in_ + 1))
+    else:
+        estimator, X = matched_in_width(
+            estimator, data.features(model.vectors.first_index, estimator.n_features_in_)
+        )
+    if not with_chances:
+        return estimator.predict(X), None
+    if model.is_classifier:
+        chances = estimator.predict_proba(X)
+        return estimator.classes_[chances.argmax(axis=1)], chances
+    decisions = estimator.decision_function(X)
+    normal = normal_probabilities(decisions, model.header["prob_density_marks"])
+    return np.where(decisions > 0, 1, -1), np.column_stack((normal, 1 - normal))
+
+
+def _text(model: "LibsvmModel", predicted: "Array", chances: "Array | None") -> str:
+    if chances is None:
+        return "".join(f"{value:.17g}\n" for value in predicted.tolist())
+    names = ["labels", *map(str, model.header["label"])] if model.is_classifier else ["label normal outlier"]
+    layout = "%d" + " %g" * chances.shape[1] + "\n"
+    rows = (layout % (label, *row) for label, row in zip(predicted.tolist(), chances.tolist(), strict=True))
+    return " ".join(names) + "\n" + "".join(rows)

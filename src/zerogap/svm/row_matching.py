@@ -1,0 +1,192 @@
+"""Which training row each support vector of a LIBSVM model is.
+
+The file has no row numbers, and prints features to 8 digits. Rows are sorted by a random projection, which
+leaves each vector few candidates; it then takes an unused one of its own class that rounds to it.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import is_classifier, is_regressor
+from sklearn.utils.validation import check_array
+
+from zerogap.arrays import Array, Matrix
+from zerogap.errors import InputError
+from zerogap.svm import validation
+from zerogap.svm.conversion import assemble
+from zerogap.svm.imported import plain
+from zerogap.svm.kernel.estimator import coefficients_of
+from zerogap.svm.kernel.formulation import class_pairs
+from zerogap.svm.resizing import matched_in_width, widened
+
+_ROUNDING = 5.001e-8
+"""The most that printing 8 digits changes a number, relative to the result."""
+_DEFAULTS = {"C": 1, "nu": 0.5, "epsilon": 0.1}
+_ADVICE = "Pass the data that it was trained on, scaled as it was then."
+
+
+def with_training_rows(
+    model: Any, X: Any, y: Any = None, sample_weight: Any = None, **parameters: Any
+) -> tuple[Any, Any]:
+    """A LIBSVM model as if it had been fitted here on `X` with these parameters, and `X` at its width."""
+    if absent := [name for name in _DEFAULTS if hasattr(model, name) and name not in parameters]:
+        defaults = " and ".join(f"{name}={_DEFAULTS[name]}" for name in absent)
+        raise InputError(
+            f"A LIBSVM model file does not store {' or '.join(absent)}. Pass what it was trained with; "
+            f"svm-train's default is {defaults}."
+        )
+    model, X = plain(model).set_params(**parameters), check_array(X, accept_sparse="csr", dtype=np.float64)
+    weights, coefficients = validation.check_weights(sample_weight, X.shape[0]), coefficients_of(model)
+    labels, targets = np.zeros(len(weights), np.int64), None
+    if is_classifier(model):
+        classes, labels = validation.encode_labels(
+            validation.check_targets(model, y, len(weights), numeric=False)
+        )
+        if not np.array_equal(classes, model.classes_):
+            raise InputError(
+                f"The model's classes are {model.classes_.tolist()}, but the data's are {classes.tolist()}."
+            )
+    elif is_regressor(model):
+        targets = validation.check_targets(model, y, len(weights), numeric=True)
+    vectors = None
+    if model.kernel != "precomputed":
+        if X.shape[1] > model.n_features_in_:
+            model = widened(model, X.shape[1])
+        X = matched_in_width(model, X)[1]
+        support = _match(model, sp.csr_array(X), np.where(weights > 0, labels, -1), weights, targets)
+        coefficients, vectors = replace(coefficients, support=support), X[support]
+    matched = assemble(
+        plain(model),
+        coefficients,
+        vectors,
+        gamma=model._gamma,
+        shape=X.shape,
+        classes=getattr(model, "classes_", None),
+        sigmoids=(model.probA_, model.probB_) if is_classifier(model) else None,
+    )
+    _follow_single_precision(matched, labels, weights)
+    if is_classifier(model):
+        matched.class_weight_ = validation.class_weights(
+            matched.class_weight, model.classes_, labels, weights
+        )
+    if vectors is not None:
+        _require_same_function(model, matched)
+    return matched, X
+
+
+def _follow_single_precision(model: Any, labels: Array, weights: Array) -> None:
+    """Debian's svm-train reads its options as float32, so that `-c 0.1` caps multipliers at 0.10000000149.
+
+    Where the coefficients show that to the last digits, it is the problem that the user posed.
+    """
+
+    def single(value: Any) -> Any:
+        with np.errstate(over="ignore"):
+            return np.float32(value).astype(np.float64)
+
+    def shows(observed: Array, stated: Any, rounded: Any) -> bool:
+        return bool((np.isclose(observed, rounded, 1e-11, 0) & ~np.isclose(observed, stated, 1e-11, 0)).any())
+
+    coefficients = coefficients_of(model)
+    sizes, factors = abs(coefficients.by_problem()), np.ones(1)
+    if not sizes.nnz:
+        return
+    if is_classifier(model):
+        factors = validation.class_weights(model.class_weight, model.classes_, labels, weights)
+    own = factors.repeat(coefficients.counts)[sizes.row]
+    if hasattr(model, "C") and shows(sizes.data, model.C * own, single(model.C) * single(own)):
+        model.C = float(single(model.C))
+        if getattr(model, "class_weight", None) is not None:
+            model.class_weight = dict(zip(model.classes_.tolist(), single(factors).tolist(), strict=True))
+    if hasattr(model, "nu"):
+        totals, (first, second) = np.bincount(labels, weights, 2), class_pairs(len(factors))
+        caps = sizes.max(axis=0).toarray().ravel() if is_classifier(model) else getattr(model, "C", 1.0)
+        shares = sizes.sum(axis=0) / np.maximum(caps * (totals[first] + totals[second]), 1e-300)
+        if shows(shares, model.nu, single(model.nu)):
+            model.nu = float(single(model.nu))
+
+
+def _match(model: Any, rows: Matrix, labels: Array, weights: Array, targets: Array | None) -> Array:
+    vectors, coefficients = sp.csr_array(model.support_vectors_), coefficients_of(model)
+    if not vectors.shape[0]:
+        return np.empty(0, np.int64)
+    direction = _direction(vectors)
+    keys, own_keys = rows @ direction, vectors @ direction
+    reach = 1.001 * _ROUNDING * (abs(vectors) @ np.abs(direction))
+    by_key = keys.argsort(kind="stable")
+    starts, ends = (
+        keys[by_key].searchsorted(own_keys - reach),
+        keys[by_key].searchsorted(own_keys + reach, "right"),
+    )
+    own_labels = np.arange(len(coefficients.counts)).repeat(coefficients.counts)
+    _, twins, copies = np.unique(
+        np.column_stack((own_keys, own_labels)), axis=0, return_inverse=True, return_counts=True
+    )
+    support, free = np.full(len(own_keys), -1), np.ones(len(keys), np.bool_)
+    lone = np.flatnonzero((ends - starts == 1) & (copies[twins] == 1))
+    lone = lone[np.unique(by_key[starts[lone]], return_index=True)[1]]
+    only = by_key[starts[lone]]
+    fits = (labels[only] == own_labels[lone]) & (_distances(rows[only], vectors[lone]) <= _ROUNDING)
+    support[lone[fits]], free[only[fits]] = only[fits], False
+
+    sizes = coefficients.matrix[0] if targets is not None else np.abs(coefficients.matrix).max(axis=0)
+    pending = np.flatnonzero(support < 0)
+    pending = pending[np.lexsort((-sizes[pending], twins[pending]))]
+    for group in np.split(pending, np.flatnonzero(np.diff(twins[pending])) + 1) if len(pending) else ():
+        first = group[0]
+        near = by_key[starts[first] : ends[first]]
+        near = near[free[near] & (labels[near] == own_labels[first])]
+        near = near[_rounding_to(rows[near], vectors[np.full(len(near), first)], len(group))]
+        if len(near) < len(group):
+            raise InputError(f"No row of the data is the model's support vector {first + 1}. {_ADVICE}")
+        if targets is None:
+            chosen = near[np.argsort(-weights[near], kind="stable")][: len(group)]
+        else:
+            # Among equal rows, the highest targets pull up and the lowest pull down.
+            near, rising = near[np.argsort(-targets[near], kind="stable")], int((sizes[group] > 0).sum())
+            chosen = np.concatenate((near[:rising], near[len(near) - len(group) + rising :]))
+        support[group], free[chosen] = chosen, False
+    return support
+
+
+def _direction(vectors: Matrix) -> Array:
+    """Random, and such that no feature drowns the others. The zeros' memory is never touched."""
+    used, places = np.unique(vectors.indices, return_inverse=True)
+    largest = np.full(len(used), 1e-150)
+    np.maximum.at(largest, places, np.abs(vectors.data))
+    direction = np.zeros(vectors.shape[1])
+    direction[used] = np.random.default_rng(0).normal(size=len(used)) / largest
+    return direction
+
+
+def _distances(rows: Matrix, vectors: Matrix) -> Array:
+    """For each pair, the largest difference in a feature, relative to the vector's value."""
+    differences = abs(rows - vectors).tocoo()
+    distances = np.zeros(rows.shape[0])
+    if differences.nnz:
+        with np.errstate(divide="ignore", over="ignore"):
+            relative = differences.data / np.abs(vectors[differences.row, differences.col])
+        np.maximum.at(distances, differences.row, relative)
+    return distances
+
+
+def _rounding_to(rows: Matrix, vectors: Matrix, needed: int) -> Array:
+    """Which rows can have been printed as the vector: the nearest that are enough, with their equals."""
+    distances = _distances(rows, vectors)
+    enough = np.sort(distances)[:needed].max(initial=0.0)
+    # A row that only rounds to the vector is as likely to be it as any other that does.
+    return np.asarray(distances <= (0.0 if enough == 0 else _ROUNDING))
+
+
+def _require_same_function(printed: Any, matched: Any) -> None:
+    """The certificate is of the model with unrounded vectors, and must say something of the file's."""
+    rows = sp.csr_array(matched.support_vectors_)
+    if (rows != sp.csr_array(printed.support_vectors_)).nnz:
+        ours, theirs = (model._predictor().decisions(rows) for model in (matched, printed))
+        if (change := np.abs(ours - theirs).max()) > matched.tol:
+            raise InputError(
+                f"The file's support vectors are rounded so far that decision values move by {change:.2g}, more "
+                f"than tol={matched.tol:g}, so it is not the model that was solved. Scale the features, or raise tol."
+            )
