@@ -35,6 +35,7 @@ ENTROPY = "min x log x + y log y s.t. x + y = 1"
             "max x^2 + y^2 + a(1 - x - y) + b(x - y - 3) s.t. 2x = a - b, 2y = a + b, a >= 0",
             "x y lambda_1 -nu",
         ),
+        ("min x s.t. x >= 1, 0x = 0", "max u s.t. u = 1, u >= 0 over u, v", "lambda_1 nu"),
         (ENTROPY, "max -v - 2exp(-v - 1)", "-nu"),
         ("min a x^2 s.t. x >= b given a > 0, b", "max u(b - u/(4a)) s.t. u >= 0", "lambda_1"),
         (examples.STANDARD_LP, "max -b'y s.t. A'y + c >= 0", "-nu"),

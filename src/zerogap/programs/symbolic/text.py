@@ -41,6 +41,10 @@ def parse_problem(
         if not clauses.has_vectors:
             clauses.constraints = _spell_out_families(clauses)
         names = _names(clauses)
+        # In a primal that is a slip of the pen, but the multiplier of 0 = 0 appears nowhere in its dual.
+        if (unused := [name for name in clauses.variables if name not in names]) and parameters is None:
+            raise InputError(f"the variable {unused[0]} does not appear in the problem")
+        names += unused
         if not clauses.variables:
             guess = clauses.has_vectors and parameters is None
             clauses.variables = _default_variables(names, {*shared, *clauses.parameters}, guess)
@@ -69,8 +73,6 @@ def _names(clauses: Clauses) -> list[str]:
         for name in dict.fromkeys(n for tree in _trees(clauses) for n in visit(tree))
         if name not in reserved
     ]
-    if unused := [name for name in clauses.variables if name not in names]:
-        raise InputError(f"the variable {unused[0]} does not appear in the problem")
     return names
 
 
