@@ -59,7 +59,9 @@ def add_data_arguments(parser: argparse.ArgumentParser, *, training: bool = Fals
 
 
 def data_options(arguments: argparse.Namespace, **settled: Any) -> DataOptions:
-    given = {field.name: getattr(arguments, field.name, field.default) for field in fields(DataOptions)}
+    given = {
+        field.name: getattr(arguments, field.name) for field in fields(DataOptions) if field.name in arguments
+    }
     return DataOptions(**given | settled)
 
 

@@ -54,10 +54,13 @@ def open_model_with_data(arguments: argparse.Namespace, *, training_rows: bool) 
     else:
         dataset = read_model_input(arguments.data, schema, data_options(arguments), need_target=training_rows)
     tell(*dataset.notes)
-    X, names = dataset.features, list(schema.kinds)
+    X: Any = dataset.features
+    names = list(schema.kinds)
     if stored.encoder is not None and isinstance(X, Features):
         tell(*stored.encoder.unseen(X, dataset.rows))
         X, names = stored.encoder.transform(X), stored.encoder.names
+    elif not schema.serials and not is_imported(estimator) and X.shape[1] > schema.width:
+        tell(f"{arguments.data} has features beyond the model's {schema.width:,}; they were 0 in training")
     # The columns have been matched by name already.
     vars(estimator).pop("feature_names_in_", None)
     classes = getattr(estimator, "classes_", np.empty(0))

@@ -37,7 +37,8 @@ def run(argv: Sequence[str]) -> int:
     opened = open_model_with_data(arguments, training_rows=False)
     dataset, results = opened.dataset, _results(opened.estimator, opened.X, arguments)
     task, scores = dataset.schema.task, None
-    if opened.y is not None and task != "one-class":
+    # A LIBSVM file must have labels, so unknown ones are filled with anything.
+    if task != "one-class" and opened.y is not None and _are_real(opened.y, opened.estimator):
         scores = task_scores(task, opened.y, results["prediction"])
     if arguments.output or not arguments.json:
         if arguments.missing == "drop" and (dataset.kept or len(results) > 1):
@@ -53,6 +54,14 @@ def run(argv: Sequence[str]) -> int:
         print(f"against the {scores['rows']:,} targets in {arguments.data}:", file=sys.stderr)
         print(describe_scores(scores), file=sys.stderr)
     return 0
+
+
+def _are_real(targets: Any, estimator: Any) -> bool:
+    """Whether most targets are among a classifier's classes."""
+    if not hasattr(estimator, "classes_"):
+        return True
+    classes = set(estimator.classes_.tolist())
+    return 2 * sum(target in classes for target in targets.tolist()) > len(targets)
 
 
 def _results(estimator: Any, X: Any, arguments: argparse.Namespace) -> dict[str, Any]:

@@ -82,7 +82,8 @@ class Recipe:
     @property
     def work(self) -> float:
         """A rough count of one fit's multiplications. It depends on sizes alone, so that runs agree."""
-        features, rows = self.dataset.features, len(self.dataset.rows)
+        features: Any = self.dataset.features
+        rows = len(self.dataset.rows)
         width = features.nnz / rows if sp.issparse(features) else self.dataset.schema.width
         if getattr(self.estimator, "kernel", None) is None:
             classified = self.dataset.schema.task == "classification"
@@ -125,6 +126,8 @@ def make_recipe(arguments: argparse.Namespace, dataset: Dataset) -> Recipe:
     if arguments.scoring and (target is None or schema.task == "one-class"):
         raise InputError("--scoring needs a target, and one-class learning has none")
     scoring = named_scorer(arguments.scoring, target) if arguments.scoring and target is not None else None
+    if arguments.scoring in ("neg_log_loss", "neg_brier_score") and not arguments.probability:
+        raise InputError(f"--scoring {arguments.scoring} needs --probability")
     if arguments.tune:
         estimator = _tuner(name, arguments, parameters).set_params(scoring=scoring)
     else:

@@ -31,9 +31,9 @@ class UnstorableError(InputError):
 def write_record(path: PathLike, record: Mapping[str, Any]) -> None:
     arrays: list[Array] = []
     header = json.dumps(_pack(record, arrays), allow_nan=False, separators=(",", ":"))
-    digest = hashlib.sha256()
+    start, digest = b"%s%d\n%s\n" % (SIGNATURE, FORMAT, header.encode()), hashlib.sha256()
     with atomic_path(path) as scratch, scratch.open("wb") as stream:
-        for piece in (b"%s%d\n%s\n" % (SIGNATURE, FORMAT, header.encode()), *(a.data for a in arrays)):
+        for piece in (memoryview(start), *(array.data for array in arrays)):
             digest.update(piece)
             stream.write(piece)
         stream.write(digest.digest())

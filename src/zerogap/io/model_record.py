@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import zerogap
+from zerogap.backends.kernel import KERNEL_NAMES
 from zerogap.certificate import Certificate
 from zerogap.errors import InputError
 from zerogap.io.container import is_storable
@@ -106,8 +107,8 @@ def from_record(record: Mapping[str, Any]) -> Any:
     estimator.certificate_ = record["certificate"] and Certificate.from_dict(record["certificate"])
     if fields is _TUNER:
         _restore_tuner(estimator, record)
-    if fields is _KERNEL:
-        _require_matching_shapes(estimator)
+    elif not (_is_sound_kernel_model if fields is _KERNEL else _is_sound_linear_model)(estimator):
+        raise ValueError("its fields disagree")
     return imported(estimator, **record["libsvm"]) if "libsvm" in record else estimator
 
 
@@ -118,17 +119,23 @@ def _restore_tuner(tuner: Any, record: Mapping[str, Any]) -> None:
         tuner.best_estimator_ = from_record(record["best_model"])
 
 
-def _require_matching_shapes(model: Any) -> None:
+def _is_sound_linear_model(model: Any) -> bool:
+    classes = len(getattr(model, "classes_", ()))
+    lines = (1 if classes == 2 else classes,) if classes else ()
+    return bool(model.coef_.shape == (*lines, model.n_features_in_) and np.isfinite(model.intercept_).all())
+
+
+def _is_sound_kernel_model(model: Any) -> bool:
     """Compiled code trusts these, and another program may have written the file."""
     classes, vectors = len(model.n_support_), len(model.support_)
     precomputed = model.kernel == "precomputed"
     pairs = max(classes * (classes - 1) // 2, 1)
-    if not (
-        model.n_support_.sum() == vectors
+    return bool(
+        (precomputed or (model.kernel in KERNEL_NAMES and model._gamma >= 0))
+        and model.n_support_.sum() == vectors
         and len(getattr(model, "probA_", ())) == len(getattr(model, "probB_", ())) in (0, pairs)
         and classes == len(getattr(model, "classes_", [0]))
         and model.dual_coef_.shape == (max(classes - 1, 1), vectors)
         and np.shape(model.intercept_) == (pairs,)
         and (precomputed or model.support_vectors_.shape == (vectors, model.n_features_in_))
-    ):
-        raise ValueError("the sizes of its arrays disagree")
+    )

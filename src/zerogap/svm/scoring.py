@@ -17,12 +17,18 @@ Folds = list[tuple[Array, Array]]
 
 def make_folds(rows: int, count: int, labels: Array | None, groups: Array | None, seed: int) -> Folds:
     """Shuffled folds that share out each class evenly and keep each group whole. Small data gets fewer."""
-    units, unit = (rows, "row") if groups is None else (len(np.unique(groups)), "group")
-    if units < 2:
-        raise InputError(f"cross-validation needs at least two {unit}s")
-    count = min(count, units)
-    codes = None if labels is None else np.unique(labels, return_inverse=True)[1]
-    if codes is not None and np.bincount(codes).max() >= count:
+    codes = np.zeros(rows, np.int64) if labels is None else np.unique(labels, return_inverse=True)[1]
+    units = rows if groups is None else len(np.unique(groups))
+    if (count := min(count, units, int(np.bincount(codes).max()))) < 2:
+        needed = (
+            "groups"
+            if groups is not None and units < 2
+            else "rows"
+            if labels is None
+            else "rows of one class"
+        )
+        raise InputError(f"cross-validation needs at least two {needed}")
+    if labels is not None:
         kind = StratifiedKFold if groups is None else StratifiedGroupKFold
     else:
         kind = KFold if groups is None else GroupKFold
