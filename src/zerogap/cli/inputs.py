@@ -52,7 +52,14 @@ def open_model_with_data(arguments: argparse.Namespace, *, training_rows: bool) 
     if training_rows and schema.serials and is_imported(estimator):
         dataset = _kernel_of_imported(estimator, arguments, schema)
     else:
-        dataset = read_model_input(arguments.data, schema, data_options(arguments), need_target=training_rows)
+        from_python = stored.schema is None and not is_imported(estimator)
+        dataset = read_model_input(
+            arguments.data,
+            schema,
+            data_options(arguments),
+            need_target=training_rows,
+            own_first_index=from_python,
+        )
     tell(*dataset.notes)
     X: Any = dataset.features
     names = list(schema.kinds)

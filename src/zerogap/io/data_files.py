@@ -44,13 +44,19 @@ def read_training_data(path: PathLike, options: DataOptions = _DEFAULTS) -> Data
 
 
 def read_model_input(
-    path: PathLike, schema: Schema, options: DataOptions = _DEFAULTS, *, need_target: bool = False
+    path: PathLike,
+    schema: Schema,
+    options: DataOptions = _DEFAULTS,
+    *,
+    need_target: bool = False,
+    own_first_index: bool = False,
 ) -> Dataset:
     """Read a file as the training file was read.
 
     With `need_target`, the training file gives the rows that training used. Without it the target is None
     unless every row has one. A LIBSVM file may give more than `schema.width` columns: see
-    `LibsvmData.features`.
+    `LibsvmData.features`. `own_first_index` lets it say where its features start, for a model that never
+    saw such a file.
     """
     content = read_bytes(path)
     if not _is_libsvm(content, path, expected=not schema.encoded):
@@ -63,6 +69,8 @@ def read_model_input(
     if schema.encoded:
         raise InputError(f"{path} is a LIBSVM file, but the model was trained on the columns of a table")
     data = _parse(content, path, options)
+    if own_first_index:
+        schema = replace(schema, first_index=data.first_index)
     if schema.serials:
         features = data.kernel(np.array(schema.serials))
     else:

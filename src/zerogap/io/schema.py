@@ -34,8 +34,8 @@ class Schema:
     na: tuple[str, ...] = ()
     missing: Missing | None = None
 
-    first_index: int | None = None
-    """The LIBSVM index of the first feature. None means 0 in a file that uses that index, and otherwise 1."""
+    first_index: int = 1
+    """The LIBSVM index of the first feature."""
     serials: tuple[int, ...] = ()
     """For a precomputed kernel, the serial of each training row."""
 
