@@ -12,8 +12,8 @@ from zerogap.backends.cuda import gram
 from zerogap.backends.kernel import Kernel
 
 
-def compile_only(kernel, grid, *arguments, **constants):
-    assert kernel.warmup(*arguments, grid=grid, **constants).asm["cubin"]
+def compile_only(channel, kernel, variant, grid, arguments, **options):
+    assert kernel.warmup(*arguments, grid=grid, **options).asm["cubin"]
     print(kernel.__name__, flush=True)
 
 
@@ -24,7 +24,7 @@ triton.runtime.driver.set_active(
         get_current_target=lambda: GPUTarget("cuda", 90, 32),
     )
 )
-gram.launch = compile_only
+gram.Channel.launch = compile_only
 X, rows, bounds = np.random.default_rng(0).normal(size=(8, 70)), np.arange(8), np.array([0, 8])
 for data, name, precise in [
     (X, "rbf", False),
@@ -35,6 +35,7 @@ for data, name, precise in [
 ]:
     backend = gram.CudaGram.of(data, Kernel(name, 0.01), None, 1, single=not precise)
     backend.multiply(Product(rows, bounds, rows, bounds, np.ones(8)), precise)
+    gram.Channel.to(backend.device).out.zero_()
     group = (rows >= 8 - 4 * precise).astype(np.int8)
     blocks = Blocks(bounds, *np.ones((4, 8)), group, np.ones(1), np.array([1]), np.array([0]))
     backend.solve_blocks(rows, blocks, precise, None, np.zeros(1, np.uint8))

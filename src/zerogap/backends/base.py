@@ -145,15 +145,12 @@ class Gram(ABC):
         self.fill_blocks(rows, np.array([0, len(rows)]), (np.zeros(1, np.int64), np.array([stride])), out)
         return out.reshape(stride, stride)[: len(rows), : len(rows)]
 
-    def allocate(self, doubles: int) -> Array:
-        return aligned_empty(doubles, np.float64)
-
     def thread_space(self, name: str, size: int, dtype: np.dtype[Any]) -> Array:
         """Memory that this thread keeps between calls, because fresh pages are slow."""
         doubles, spaces = -(-size * dtype.itemsize // 8), vars(self._local)
         if len(spaces.get(name, ())) < doubles:
             spaces[name] = None
-            spaces[name] = self.allocate(doubles * 5 // 4)
+            spaces[name] = aligned_empty(doubles * 5 // 4, np.float64)
         return np.asarray(spaces[name][:doubles].view(dtype))
 
 

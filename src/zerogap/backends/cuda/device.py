@@ -13,8 +13,9 @@ from zerogap.arrays import Array
 
 # Under TRITON_INTERPRET=1 the same kernels run on the CPU, which is how they are tested without a GPU.
 DEVICE_TYPE = "cpu" if triton.knobs.runtime.interpret else "cuda" if torch.cuda.is_available() else None
-_launching = threading.Lock()
-_streams: dict[tuple[int, Any], Any] = {}
+_preparing = threading.Lock()
+_compiled: dict[tuple[Any, ...], Any] = {}
+_channels = threading.local()
 
 
 def current_device() -> Any:
@@ -22,46 +23,74 @@ def current_device() -> Any:
 
 
 @contextmanager
-def on_device(device: Any, *, own_stream: bool = False) -> Iterator[None]:
-    """Make `device` current, and name a lack of memory. With `own_stream`, threads' work overlaps."""
-    context: Any = nullcontext()
-    if device.type == "cuda" and own_stream:
-        key = threading.get_ident(), device
-        context = torch.cuda.stream(_streams.get(key) or _streams.setdefault(key, torch.cuda.Stream(device)))
-    elif device.type == "cuda":
-        context = torch.cuda.device(device)
+def on_device(device: Any) -> Iterator[None]:
+    """Make `device` current, and name a lack of memory."""
     try:
-        with context:
+        with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
             yield
     except torch.OutOfMemoryError as error:
         raise MemoryError(
-            f'The GPU has too little free memory for this data. Free some, use fewer rows, or use device="cpu". '
+            'The GPU has too little free memory for this data. Free some, use fewer rows, or use device="cpu". '
             f"PyTorch says: {'. '.join(str(error).split('. ')[1:3])}."
         ) from None
 
 
 def finish(device: Any) -> None:
-    """Wait for this stream's work, so that other streams may read what it wrote."""
+    """Wait for PyTorch's own work, so that a `Channel` may read what it wrote."""
     if device.type == "cuda":
         torch.cuda.current_stream(device).synchronize()
 
 
-def launch(kernel: Any, grid: tuple[int, ...], *arguments: Any, **constants: Any) -> None:
-    # Neither Triton's compiler nor its interpreter may be entered by two threads.
-    with _launching:
-        kernel[grid](*arguments, **constants)
+class Channel:
+    """One thread's line to a GPU: a stream and its staging memory.
 
+    A round is short, so a call must cost microseconds: one upload, kernels that write their results straight
+    into pinned host memory, and one wait.
+    """
 
-def upload(device: Any, *arrays: Array) -> tuple[Any, list[int]]:
-    """Arrays of 8-byte items in one transfer: a tensor of int64 words, and where each array starts in it."""
-    starts = [0]
-    for array in arrays:
-        starts.append(starts[-1] + array.size)
-    staging = torch.empty(starts.pop(), dtype=torch.int64, pin_memory=device.type == "cuda")
-    np.concatenate([array.reshape(-1).view(np.int64) for array in arrays], out=staging.numpy())
-    return staging.to(device, non_blocking=True), starts
+    def __init__(self, device: Any) -> None:
+        self.device = device
+        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+        self._reserve(1 << 16, 1 << 16)
 
+    @staticmethod
+    def to(device: Any) -> "Channel":
+        channels = vars(_channels)
+        return channels.get(device) or channels.setdefault(device, Channel(device))  # type: ignore[no-any-return]
 
-def download(tensor: Any) -> Array:
-    staging = torch.empty(tensor.shape, dtype=tensor.dtype, pin_memory=tensor.is_cuda)
-    return np.asarray(staging.copy_(tensor).numpy())
+    def _reserve(self, words: int, results: int) -> None:
+        pinned = self._stream is not None
+        with on_device(self.device):
+            self.words = torch.empty(words, dtype=torch.int64, device=self.device)
+            self._staging = torch.empty(words, dtype=torch.int64, pin_memory=pinned)
+            self.out = torch.empty(results, dtype=torch.float64, pin_memory=pinned)
+            finish(self.device)
+        self._staged, self._results = self._staging.numpy(), self.out.numpy()
+
+    def upload(self, arrays: tuple[Array, ...], results: int) -> None:
+        """Put arrays of 8-byte items end to end in `words`, and make room for `results` in `out`."""
+        size = sum(map(len, arrays))
+        if size > len(self._staged) or results > len(self._results):
+            self._reserve(max(2 * size, len(self._staged)), max(2 * results, len(self._results)))
+        np.concatenate([array.view(np.int64) for array in arrays], out=self._staged[:size])
+        with self._stream or nullcontext():
+            self.words[:size].copy_(self._staging[:size], non_blocking=True)
+
+    def launch(
+        self, kernel: Any, variant: Any, grid: tuple[int, int], arguments: tuple[Any, ...], **options: int
+    ) -> None:
+        """`variant` names all that the compiled code depends on, which spares Triton working it out each time."""
+        key = kernel.__name__, variant, self.device
+        if (code := _compiled.get(key)) is None:
+            # Neither Triton's compiler nor its interpreter may be entered by two threads.
+            with _preparing, self._stream or nullcontext():
+                _compiled[key] = kernel[grid](*arguments, **options)
+        else:
+            with torch.cuda.device(self.device):
+                code[(*grid, 1)](*arguments, stream=self._stream.cuda_stream)  # type: ignore[union-attr]
+
+    def wait(self, results: int = 0) -> Array:
+        """The first `results` of `out`, valid until the next upload."""
+        if self._stream is not None:
+            self._stream.synchronize()
+        return np.asarray(self._results[:results])

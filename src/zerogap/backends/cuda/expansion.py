@@ -7,8 +7,8 @@ import torch
 
 from zerogap.arrays import Array, Matrix
 from zerogap.backends.base import Expansion
-from zerogap.backends.cuda.device import current_device, on_device
-from zerogap.backends.cuda.gram import fill_rectangles
+from zerogap.backends.cuda.device import Channel, current_device, finish, on_device
+from zerogap.backends.cuda.gram import launch_rectangles
 from zerogap.backends.cuda.points import DevicePoints
 from zerogap.backends.kernel import Kernel
 
@@ -18,10 +18,10 @@ _CHUNK_VALUES = 1 << 26
 class CudaExpansion(Expansion):
     def __init__(self, support_vectors: Matrix, kernel: Kernel, weights: Any) -> None:
         """`weights` is a sparse COO matrix with a row for each support vector."""
-        with on_device(current_device()):
+        with on_device(current_device()), torch.sparse.check_sparse_tensor_invariants():
             self._points = DevicePoints(support_vectors, kernel)
             places = torch.from_numpy(np.stack((weights.col, weights.row)).astype(np.int64))
-            matrix = torch.sparse_coo_tensor(places, weights.data, weights.shape[::-1], check_invariants=True)
+            matrix = torch.sparse_coo_tensor(places, weights.data, weights.shape[::-1])
             matrix = matrix.to(self._points.device).coalesce()
             self._weights = matrix.to_dense() if 200 * weights.nnz > np.prod(weights.shape) else matrix
         self.row_nanoseconds = (
@@ -43,7 +43,11 @@ class CudaExpansion(Expansion):
                 values = torch.empty((points.size, end - start), dtype=torch.float64, device=points.device)
                 rows = np.concatenate((np.arange(points.size), np.arange(start, end)))
                 rectangle = np.array([[0, points.size, points.size, len(rows), 0, end - start]])
-                fill_rectangles(points.form(True), queries.form(True), rows, rectangle, values)
+                forms, channel = (points.form(True), queries.form(True)), Channel.to(points.device)
+                finish(points.device)
+                channel.upload((rectangle.ravel(), rows), 0)
+                launch_rectangles(channel, *forms, rectangle, values)
+                channel.wait()
                 sums[start:end] = torch.mm(self._weights, values).T
             result = sums.cpu().numpy()
         return result, result

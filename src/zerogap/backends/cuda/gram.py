@@ -5,43 +5,35 @@ from typing import Any
 import numpy as np
 import torch
 
-from zerogap.arrays import Array, bounds_of, concatenated_ranges
-from zerogap.backends.base import Blocks, Gram, Product, target_spans
+from zerogap.arrays import Array, bounds_of
+from zerogap.backends.base import Blocks, Gram, Product
 from zerogap.backends.cuda import smo, tiles
-from zerogap.backends.cuda.device import current_device, download, finish, launch, on_device, upload
-from zerogap.backends.cuda.points import DevicePoints, Form
+from zerogap.backends.cuda.device import Channel, current_device, finish, on_device
+from zerogap.backends.cuda.points import TUNE, DevicePoints, Form
 from zerogap.backends.kernel import Kernel
-from zerogap.runtime.threads import parallel_map
+from zerogap.runtime.threads import parallel_map, spans
 
-_LAUNCH_STEPS = 2000
-"""SMO steps in one launch. A block that needs more is worth the trip to a host core, which steps faster."""
 _PROGRAMS = 512
 """About how many programs keep a large GPU busy."""
-TUNE = {"warps": 256, "host": 3, "steps": 2000}
 
 
-def _strips(starts: Array, ends: Array, height: int) -> tuple[Array, Array]:
-    """Cut ranges into strips: each strip's range, and its distance from that range's start."""
-    counts = (ends - starts + (height - 1)) // height
-    return np.arange(len(counts)).repeat(counts), concatenated_ranges(0 * counts, counts) * height
+def launch_rectangles(channel: Channel, left: Form, right: Form, rectangles: Array, out: Any) -> None:
+    """Fill `out`. The channel's words must start with `rectangles`, then the rows that they number.
 
-
-def fill_rectangles(left: Form, right: Form, rows: Array, rectangles: Array, out: Any) -> None:
-    """Each rectangle is (first left row, end, first right row, end, place in `out`, stride), within `rows`."""
-    owners, offsets = _strips(rectangles[:, 0], rectangles[:, 1], right.constants["HEIGHT"])
-    tasks = rectangles[owners]
-    tasks[:, 0] += offsets
-    tasks[:, 4] += offsets * tasks[:, 5]
-    tasks[:, :4] += tasks.size
-    across = min(-(-_PROGRAMS // len(tasks)), -(-int(rectangles[:, 5].max()) // right.constants["BREADTH"]))
-    words, _ = upload(out.device, tasks, rows)
-    arguments = left.rows, right.rows, words, out, *right.arguments
-    launch(tiles.rectangles, (len(tasks), across), *arguments, **right.constants)
+    Each is (first left row, end, first right row, end, place in `out`, stride).
+    """
+    strips = -(-int((rectangles[:, 1] - rectangles[:, 0]).max()) // right.height)
+    across = min(-(-_PROGRAMS // (strips * len(rectangles))), -(-int(rectangles[:, 5].max()) // 64))
+    arguments = left.rows, right.rows, channel.words, len(rectangles), out, *right.arguments
+    grid = strips * len(rectangles), across
+    channel.launch(tiles.rectangles, (left.variant, right.variant), grid, arguments, **right.options)
 
 
 class CudaGram(Gram):
     batch_slots = 250_000
     least_batches = 4
+    least_level = 16_000
+    largest_block = 4096
     least_block = 256
 
     def __init__(self, points: DevicePoints, threads: int, *, single: bool) -> None:
@@ -61,107 +53,65 @@ class CudaGram(Gram):
 
     def multiply(self, product: Product, precise: bool) -> tuple[Array, Array]:
         targets, target_bounds, sources, source_bounds, weights = product
-        form, unit = self._forms[precise], 1.0 if precise else float(np.abs(weights).max(initial=1e-300))
-        owners, offsets = _strips(target_bounds[:-1], target_bounds[1:], form.constants["HEIGHT"])
-        firsts, head = target_bounds[owners] + offsets, 5 * len(owners)
-        sides = (
-            source_bounds[owners] + (head + len(targets)),
-            source_bounds[owners + 1] + (head + len(targets)),
-        )
-        tasks = np.stack((firsts + head, target_bounds[owners + 1] + head, *sides, firsts), axis=1)
-        with on_device(self.device, own_stream=True):
-            words, _ = upload(self.device, tasks, targets, sources, weights / unit)
-            out = torch.empty((2, len(targets)), dtype=torch.float64, device=self.device)
+        form, channel, count = self._forms[precise], Channel.to(self.device), len(targets)
+        unit = np.abs(weights).max(initial=1e-300, keepdims=True) if not precise else np.ones(1)
+        channel.upload((unit, target_bounds, source_bounds, targets, sources, weights), 2 * count)
+        segments = len(target_bounds) - 1
+        strips = -(-int((target_bounds[1:] - target_bounds[:-1]).max()) // form.height)
 
-            def run(span: tuple[int, int]) -> None:
-                first, end = firsts.searchsorted(span).tolist()
-                arguments = form.rows, words, first, len(sources), out, len(targets), *form.arguments
-                launch(tiles.weighted_sums, (end - first,), *arguments, **form.constants)
-                if end < len(firsts):
-                    finish(self.device)
+        def run(span: tuple[int, int]) -> None:
+            arguments = form.rows, channel.words, span[0], segments, count, len(sources), channel.out
+            grid = (span[1] - span[0]) * segments, 1
+            channel.launch(tiles.weighted_sums, form.variant, grid, arguments + form.arguments, **form.options)
+            channel.wait()
 
-            # Launches of about a third of a second let Ctrl-C through.
-            parallel_map(run, target_spans(product, self.nanoseconds(precise) / 10, 1), 1)
-            sums, errors = download(out) * unit
-        # Weights 10³⁰ times smaller than the largest may have underflowed.
-        return sums, errors if precise else errors + 1e-30 * unit
+        # Launches of about a third of a second let Ctrl-C through.
+        parallel_map(run, spans(strips, count * len(sources) / segments * self.nanoseconds(precise) / 10, 1), 1)
+        results = channel.wait(2 * count).copy()
+        return results[:count], results[count:]
 
-    def _fill(self, rows: Array, bounds: Array, layout: tuple[Array, Array], size: int, precise: bool) -> Any:
-        form, local = self._forms[precise], bounds - bounds[0]
-        out = torch.empty(size, dtype=form.dtype, device=self.device)
-        rectangles = np.stack((local[:-1], local[1:], local[:-1], local[1:], *layout), axis=1)
-        fill_rectangles(form, form, rows[bounds[0] : bounds[-1]], rectangles, out)
-        return out
+    def _matrices(self, size: int, dtype: Any) -> Any:
+        """This thread's device memory for blocks."""
+        spaces = vars(self._local)
+        if len(spaces.get(dtype, ())) < size:
+            with on_device(self.device):
+                spaces[dtype] = None
+                spaces[dtype] = torch.empty(size * 3 // 2, dtype=dtype, device=self.device)
+        return spaces[dtype]
+
+    def _fill(self, rows: Array, bounds: Array, layout: Any, size: int, form: Form, more: Any = ()) -> Any:
+        """Start filling blocks. `more` arrays are uploaded after the rows."""
+        channel, rectangles = Channel.to(self.device), np.empty((len(bounds) - 1, 6), np.int64)
+        rectangles[:, 0] = rectangles[:, 2] = bounds[:-1] - bounds[0]
+        rectangles[:, 1] = rectangles[:, 3] = bounds[1:] - bounds[0]
+        rectangles[:, 4], rectangles[:, 5] = layout
+        own, matrices = rows[bounds[0] : bounds[-1]], self._matrices(size, form.dtype)
+        channel.upload((rectangles.ravel(), own, *more), 2 * len(own) + len(rectangles))
+        launch_rectangles(channel, form, form, rectangles, matrices)
+        return matrices
 
     def fill_blocks(self, rows: Array, bounds: Array, layout: tuple[Array, Array], out: Array) -> None:
-        with on_device(self.device, own_stream=True):
-            torch.from_numpy(out).copy_(self._fill(rows, bounds, layout, len(out), out.itemsize == 8))
-
-    def allocate(self, doubles: int) -> Array:
-        return np.asarray(
-            torch.empty(doubles, dtype=torch.float64, pin_memory=self.device.type == "cuda").numpy()
-        )
+        matrices = self._fill(rows, bounds, layout, len(out), self._forms[out.itemsize == 8])
+        Channel.to(self.device).wait()
+        torch.from_numpy(out).copy_(matrices[: len(out)])
 
     def solve_blocks(
         self, rows: Array, blocks: Blocks, precise: bool, newton_budgets: Array | None, stop: Array
     ) -> None:
-        sizes = blocks.bounds[1:] - blocks.bounds[:-1]
-        strides = (sizes + 15) // 16 * 16
-        starts, steps = bounds_of(sizes * strides), blocks.steps[: len(sizes)]
-        steps[:], unfinished = 0, np.arange(len(sizes))
-        with on_device(self.device, own_stream=True):
-            matrices = self._fill(rows, blocks.bounds, (starts[:-1], strides), int(starts[-1]), precise)
-            while len(unfinished) and not stop[0] and TUNE["steps"]:
-                budgets = np.minimum(blocks.budgets[unfinished] - steps[unfinished], TUNE["steps"])
-                taken = self._run_smo(
-                    matrices, blocks, unfinished, starts[unfinished], strides[unfinished], budgets
-                )
-                steps[unfinished] += taken
-                unfinished = unfinished[taken == TUNE["steps"]]
-                if len(unfinished) <= TUNE["host"] * self.threads:
-                    break
+        sizes, count = blocks.bounds[1:] - blocks.bounds[:-1], int(blocks.bounds[-1])
+        lanes = max(256, 1 << int(sizes.max() - 1).bit_length())
         if newton_budgets is not None:
-            unfinished = np.union1d(unfinished, newton_budgets.nonzero()[0])
-        if len(unfinished):
-            self._finish_on_host(rows, blocks, unfinished, precise, newton_budgets, stop)
-
-    def _run_smo(
-        self, matrices: Any, blocks: Blocks, which: Array, starts: Array, strides: Array, budgets: Array
-    ) -> Array:
-        count, firsts, ends = int(blocks.bounds[-1]), blocks.bounds[which], blocks.bounds[which + 1]
-        tasks = np.stack((firsts, ends, starts, strides, budgets, blocks.goals[which].view(np.int64)), axis=1)
-        group = blocks.group[:count].astype(np.int64)
-        words, _ = upload(self.device, tasks, *(array[:count] for array in blocks[1:5]), group)
-        size = max(256, 1 << int(strides.max() - 1).bit_length())
-        arguments = matrices, words, tasks.size, count
-        launch(
-            smo.solve_blocks,
-            (len(which),),
-            *arguments,
-            size,
-            int(group.max()) + 1,
-            num_warps=max(1, min(16, size // TUNE["warps"])),
-        )
-        result = download(words[: tasks.size + 2 * count])
-        blocks.beta[:count], blocks.residual[:count] = result[tasks.size :].view(np.float64).reshape(2, count)
-        return result[4 : tasks.size : 6]
-
-    def _finish_on_host(
-        self,
-        rows: Array,
-        blocks: Blocks,
-        which: Array,
-        precise: bool,
-        newton_budgets: Array | None,
-        stop: Array,
-    ) -> None:
-        sizes, spent = np.diff(blocks.bounds)[which], blocks.steps[which]
-        own = concatenated_ranges(blocks.bounds[which], sizes)
-        beta, residual, lower, upper, group = (array[own] for array in blocks[1:6])
-        budgets = blocks.budgets[which] - spent
-        rest = Blocks(
-            bounds_of(sizes), beta, residual, lower, upper, group, blocks.goals[which], budgets, 0 * spent
-        )
-        newton_budgets = None if newton_budgets is None else np.maximum(newton_budgets[which] - spent, 0)
-        super().solve_blocks(rows[own], rest, precise, newton_budgets, stop)
-        blocks.beta[own], blocks.residual[own], blocks.steps[which] = beta, residual, spent + rest.steps
+            # Newton steps are too serial for a GPU, so such blocks are only built there.
+            super().solve_blocks(rows, blocks, precise, newton_budgets, stop)
+            return
+        channel, form, problems = Channel.to(self.device), self._forms[precise], len(sizes)
+        strides, group = (sizes + 15) // 16 * 16, blocks.group[:count].astype(np.int64)
+        starts, groups = bounds_of(sizes * strides), int(group.max()) + 1
+        more = blocks.budgets[:problems], blocks.goals[:problems], *(array[:count] for array in blocks[1:5]), group
+        matrices = self._fill(rows, blocks.bounds, (starts[:-1], strides), int(starts[-1]), form, more)
+        arguments = matrices, channel.words, problems, count, channel.out, lanes, groups
+        warps = max(1, min(16, lanes // TUNE["warps"]))
+        channel.launch(smo.solve_blocks, (precise, lanes, groups, warps), (problems, 1), arguments, num_warps=warps)
+        results = channel.wait(2 * count + problems)
+        blocks.beta[:count], blocks.residual[:count] = results[:count], results[count : 2 * count]
+        blocks.steps[:problems] = results[2 * count :]

@@ -18,6 +18,7 @@ from zerogap.backends.rounding import FLOAT64_WEIGHTS, SINGLE_ROUNDOFF, SingleRo
 
 _CHUNK_ENTRIES = 1 << 25
 """Temporaries cover this many entries at a time, so that they add little to the data's own memory."""
+TUNE = {'warps': 128, 'pw': 4, 'dw': 4, 'st': 2, 'ph': 128, 'pb': 64, 'db': 64}
 _MODEST_NORM = 64.0
 """Beyond this γ‖x‖², float64 RBF values come from differences instead of inner products."""
 
@@ -27,8 +28,11 @@ class Form:
     """One precision's arguments for the tile kernels."""
 
     rows: tuple[Any, ...]
-    arguments: tuple[Any, int, int]
-    constants: dict[str, Any]
+    arguments: tuple[Any, ...]
+    """The kernels' last arguments, from `form` on."""
+    variant: tuple[Any, ...]
+    options: dict[str, int]
+    height: int
     dtype: Any
 
 
@@ -128,7 +132,7 @@ class DevicePoints:
             )
             start += len(chunk)
         slop = _to_device(self._slop.astype(np.float32), self.device)
-        shape = {"STEP": step, "ONE_STEP": width == step, "HEIGHT": 128, "BREADTH": 64}
+        shape = step, width == step, *((128, 64) if step == 64 else (64, 128))
         return self._assemble(entries, tiles.PADDED, 1.0, slop, self._rounding.weights, shape)
 
     @cached_property
@@ -141,7 +145,7 @@ class DevicePoints:
         elif self.kernel.name == "rbf":
             slop = (self._norms + 1).sqrt()
         side = 16 if self.sparse else 64
-        shape = {"STEP": 16, "ONE_STEP": False, "HEIGHT": side, "BREADTH": max(side // 2, 16)}
+        shape = 16, False, side, 16 if self.sparse else TUNE["db"]
         return self._assemble(self._entries, mode, self.kernel.factor, slop, FLOAT64_WEIGHTS, shape)
 
     def _assemble(
@@ -151,17 +155,14 @@ class DevicePoints:
         gamma: float,
         slop: Any,
         weights: tuple[float, float],
-        shape: dict[str, Any],
+        shape: tuple[int, bool, int, int],
     ) -> Form:
         by_norms = self.kernel.name == "rbf" and mode in (tiles.PADDED, tiles.PRODUCTS)
         scale, offset, per_norm = self.kernel.affine_form(gamma, by_norms)
         offsets = (self._norms * per_norm).to(slop.dtype) if by_norms else torch.full_like(slop, offset)
         form = torch.cat((_to_device(np.array([scale, *weights]), self.device), self._leader._centre))
         width = self.features if self.sparse else entries.shape[1]
-        constants = {"KIND": self.kernel.code, "MODE": mode.value, **shape}
-        return Form(
-            (entries, *self._structure, offsets, slop),
-            (form, width, self.kernel.degree),
-            constants,
-            slop.dtype,
-        )
+        rows, constants = (entries, *self._structure, offsets, slop), (self.kernel.code, mode.value, *shape)
+        options = {"num_warps": TUNE["pw" if mode == tiles.PADDED else "dw"], "num_stages": TUNE["st"]}
+        variant = *constants, *options.values(), *((array.dtype, array.data_ptr() % 16) for array in rows)
+        return Form(rows, (form, width, self.kernel.degree, *constants), variant, options, shape[2], slop.dtype)

@@ -105,14 +105,15 @@ def _tile(
     return value
 
 
-@triton.jit(do_not_specialize=["first", "weights", "count", "width", "degree"])
+@triton.jit(do_not_specialize=["first", "segments", "count", "breadth", "width", "degree"])
 def weighted_sums(
     points: tl.tuple,
     words: tl.tensor,
     first: tl.tensor,
-    weights: tl.tensor,
-    out: tl.tensor,
+    segments: tl.tensor,
     count: tl.tensor,
+    breadth: tl.tensor,
+    out: tl.tensor,
     form: tl.tensor,
     width: tl.tensor,
     degree: tl.tensor,
@@ -123,32 +124,42 @@ def weighted_sums(
     HEIGHT: tl.constexpr,
     BREADTH: tl.constexpr,
 ) -> None:
-    """A task is (first target, end, first source, end, first result). A source's weight is `weights` words on."""
-    task = words + 5 * (first + tl.program_id(0))
-    places, end = tl.load(task) + tl.arange(0, HEIGHT), tl.load(task + 1)
-    targets, sources_end = tl.load(words + tl.minimum(places, end - 1)), tl.load(task + 3)
-    sums, sizes = tl.zeros((HEIGHT,), tl.float64), tl.zeros((HEIGHT,), tl.float64)
-    floor = tl.load(form + 2).to(points[3].dtype.element_ty)
-    relative = tl.load(form + 1).to(floor.dtype)
-    for start in range(tl.load(task + 2), sources_end, BREADTH):
-        own = start + tl.arange(0, BREADTH)
-        sources = tl.load(words + tl.minimum(own, sources_end - 1))
-        value = _tile(points, targets, points, sources, form, width, degree, KIND, MODE, STEP, ONE_STEP)
-        weight = tl.load(words + weights + own, mask=own < sources_end, other=0).to(tl.float64, bitcast=True)
-        weight = weight.to(value.dtype)
-        size = tl.abs(weight) * tl.load(points[4] + sources)
-        sums += tl.sum(value * weight[None, :], 1).to(tl.float64)
-        sizes += tl.sum((relative * tl.abs(value) + floor) * size[None, :], 1).to(tl.float64)
-    results = out + tl.load(task + 4) + tl.arange(0, HEIGHT)
-    tl.store(results, sums, mask=places < end)
-    tl.store(results + count, sizes * tl.load(points[4] + targets), mask=places < end)
+    """`words` is the largest weight, then a `Product`: both bounds, `count` targets, `breadth` sources, weights.
+
+    A program takes one strip of one segment's targets, counting strips from `first`.
+    """
+    segment, strip = tl.program_id(0) % segments, first + tl.program_id(0) // segments
+    begin, end = tl.load(words + 1 + segment) + strip * HEIGHT, tl.load(words + 2 + segment)
+    if begin < end:
+        reals, places = words.to(tl.pointer_type(tl.float64)), begin + tl.arange(0, HEIGHT)
+        rows, unit = 2 * segments + 3, tl.load(reals)
+        targets, sources_end = tl.load(words + rows + tl.minimum(places, end - 1)), tl.load(words + segments + 3 + segment)
+        sums, sizes = tl.zeros((HEIGHT,), tl.float64), tl.zeros((HEIGHT,), tl.float64)
+        floor = tl.load(form + 2).to(points[3].dtype.element_ty)
+        relative, per_unit = tl.load(form + 1).to(floor.dtype), 1.0 / unit
+        for start in range(tl.load(words + segments + 2 + segment), sources_end, BREADTH):
+            own = start + tl.arange(0, BREADTH)
+            sources = tl.load(words + rows + count + tl.minimum(own, sources_end - 1))
+            value = _tile(points, targets, points, sources, form, width, degree, KIND, MODE, STEP, ONE_STEP)
+            weight = tl.load(reals + rows + count + breadth + own, mask=own < sources_end, other=0.0)
+            weight = (weight * per_unit).to(value.dtype)
+            size = tl.abs(weight) * tl.load(points[4] + sources)
+            sums += tl.sum(value * weight[None, :], 1).to(tl.float64)
+            sizes += tl.sum((relative * tl.abs(value) + floor) * size[None, :], 1).to(tl.float64)
+        sizes *= tl.load(points[4] + targets)
+        if MODE == PADDED:
+            # Weights so much smaller than the largest may have underflowed.
+            sizes += 1e-30
+        tl.store(out + places, unit * sums, mask=places < end)
+        tl.store(out + count + places, unit * sizes, mask=places < end)
 
 
-@triton.jit(do_not_specialize=["width", "degree"])
+@triton.jit(do_not_specialize=["count", "width", "degree"])
 def rectangles(
     left: tl.tuple,
     right: tl.tuple,
     words: tl.tensor,
+    count: tl.tensor,
     out: tl.tensor,
     form: tl.tensor,
     width: tl.tensor,
@@ -160,23 +171,16 @@ def rectangles(
     HEIGHT: tl.constexpr,
     BREADTH: tl.constexpr,
 ) -> None:
-    """A task is (first left row, end, first right row, end, place in `out`, stride). Spare columns become 0."""
-    task = words + 6 * tl.program_id(0)
-    first, end, right_first, right_end = (
-        tl.load(task),
-        tl.load(task + 1),
-        tl.load(task + 2),
-        tl.load(task + 3),
-    )
-    lines, stride = tl.arange(0, HEIGHT), tl.load(task + 5)
-    a, origins = tl.load(words + tl.minimum(first + lines, end - 1)), out + tl.load(task + 4) + lines * stride
-    for start in range(BREADTH * tl.program_id(1), stride, BREADTH * tl.num_programs(1)):
-        columns = start + tl.arange(0, BREADTH)
-        b = tl.load(words + tl.minimum(right_first + columns, right_end - 1))
-        value = _tile(left, a, right, b, form, width, degree, KIND, MODE, STEP, ONE_STEP)
-        value = tl.where((right_first + columns < right_end)[None, :], value, 0.0)
-        tl.store(
-            origins[:, None] + columns[None, :],
-            value,
-            mask=(first + lines < end)[:, None] & (columns < stride)[None, :],
-        )
+    """`words` is `count` rectangles (see `launch_rectangles`), then their rows. Spare columns become 0."""
+    task, rows = words + 6 * (tl.program_id(0) % count), words + 6 * count
+    lines = tl.program_id(0) // count * HEIGHT + tl.arange(0, HEIGHT)
+    first, end, right_first, right_end = tl.load(task), tl.load(task + 1), tl.load(task + 2), tl.load(task + 3)
+    if first + tl.program_id(0) // count * HEIGHT < end:
+        a, stride = tl.load(rows + tl.minimum(first + lines, end - 1)), tl.load(task + 5)
+        origins, inside = (out + tl.load(task + 4) + lines * stride)[:, None], (first + lines < end)[:, None]
+        for start in range(BREADTH * tl.program_id(1), stride, BREADTH * tl.num_programs(1)):
+            columns = start + tl.arange(0, BREADTH)
+            b = tl.load(rows + tl.minimum(right_first + columns, right_end - 1))
+            value = _tile(left, a, right, b, form, width, degree, KIND, MODE, STEP, ONE_STEP)
+            value = tl.where((right_first + columns < right_end)[None, :], value, 0.0)
+            tl.store(origins + columns[None, :], value, mask=inside & (columns < stride)[None, :])
