@@ -1,0 +1,57 @@
+"""What an explanation asks of a fitted model, whether it is a kernel or a linear one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from zerogap.arrays import Array
+from zerogap.backends.kernel import Kernel
+from zerogap.certificate import Certificate
+from zerogap.svm.explanation.parts import Part, Task
+
+Refit = Callable[[int], Certificate]
+"""Solves afresh within so many steps. The primal is a true upper bound, or else NaN."""
+
+
+class Reading(ABC):
+    """A model with its training rows. It keeps its own coefficients, so a later fit changes nothing here."""
+
+    task: Task
+    X: Any
+    kernel: Kernel | Callable[[Any, Any], Any] | str
+    classes: Array | None
+    targets: Array
+    """Each row's class number, or its regression target."""
+    parts: tuple[Part, ...]
+    parameters: dict[str, Any]
+    """Those that state the problem."""
+    tol: float
+    intercept_scaling: float | None = None
+    """Set if b is penalised, or is absent when this is 0. The multipliers then need not balance."""
+
+    @property
+    def width(self) -> int | None:
+        """How many features there are, if the rows are vectors of them."""
+        is_matrix = getattr(self.X, "ndim", 0) == 2 and self.kernel != "precomputed"
+        return int(self.X.shape[1]) if is_matrix else None
+
+    @abstractmethod
+    def decide(self, X: Any, part: Part) -> Array:
+        """f(x) of one part."""
+
+    @abstractmethod
+    def winners(self, X: Any) -> Array:
+        """The number of the class that the model predicts."""
+
+    @abstractmethod
+    def refit(self, part: Part) -> Refit: ...
+
+
+def task_of(model: Any) -> Task:
+    if hasattr(model, "classes_"):
+        return "classification"
+    return "novelty" if hasattr(model, "offset_") else "regression"
+
+
+def certificate_of(certificate: Certificate, problem: int) -> Certificate:
+    return certificate.parts[problem] if certificate.parts else certificate
