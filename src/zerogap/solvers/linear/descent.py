@@ -6,8 +6,13 @@ enforced by the method of multipliers: its threshold is a penalised weight, whos
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from zerogap.arrays import Array
 from zerogap.runtime.jit import REORDER, compiled, helper
@@ -72,6 +77,22 @@ def prepared(design: Design, features: int) -> tuple[Array, tuple[Array, Array, 
     return marks, flat, norms
 
 
+@intrinsic
+def _prefetch(context: Any, array: Any, index: Any) -> Any:
+    """Start loading the entry at a flat `index`. Rows come in random order, which no processor can foresee."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address, word = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t), cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
+            [address, word(0), word(3), word(1)],
+        )
+
+    return types.void(array, index), generate
+
+
 @helper
 def shuffle(order: Array, count: int, state: int) -> int:
     """Permute the first `count` entries, with a linear congruential generator whose state is returned."""
@@ -132,6 +153,15 @@ def _sweep(
         state = shuffle(order, count, state)
         kept, gap, worst = 0, 0.0, 0.0
         for place in range(count):
+            if place + 8 < count:
+                later, soon = order[place + 8], order[place + 2]
+                _prefetch(starts, later)
+                _prefetch(beta, later)
+                _prefetch(terms, 5 * later)
+                _prefetch(terms, 5 * later + 4)
+                for line in range(min(16, np.int64(starts[soon + 1] - starts[soon]) // 8 + 1)):
+                    _prefetch(values, np.int64(starts[soon]) + 8 * line)
+                    _prefetch(columns, np.int64(starts[soon]) + 8 * line if len(columns) else 0)
             row = order[place]
             lower, upper, ridge, old = terms[row, 1], terms[row, 2], terms[row, 3], beta[row]
             pull = terms[row, 0] - ridge * old - dot_row(starts, columns, values, row, w)

@@ -2,8 +2,7 @@
 
 Methods that factorise are indifferent to C and to scaling, so they go first wherever they are cheap.
 Otherwise coordinate descent runs until it is done or too slow, and then conjugate gradients, for about as
-long as factorising would take. The caller checks each candidate and stops
-asking once one passes.
+long as factorising would take. The caller checks each candidate and stops asking once one passes.
 """
 
 from collections.abc import Iterator
@@ -27,7 +26,7 @@ def solve_euclidean(problem: LinearProblem, start: Solution, run: Run) -> Iterat
     design = problem.design
     passes = factorising_cost(design, problem.smooth) / design.pass_cost
     if passes > 40 and passes * design.pass_cost > 3e6:
-        for solution in descend(problem, start, run, min(passes, 150 if problem.smooth else 1500)):
+        for solution in descend(problem, start, run, min(passes / 3, 150 if problem.smooth else 1500)):
             yield solution
         start = solution
         if passes > 3000:
@@ -86,10 +85,8 @@ def by_conjugate_gradients(
         residual = problem.residual(solution.w)
         problem.restore_sums(solution.beta, residual)
         w, residual = rescaled(problem, solution.w, residual)
-        primal, dual = (
-            problem.primal(w, residual),
-            problem.dual(solution.beta, problem.weights(solution.beta)),
-        )
+        primal = problem.primal(w, residual)
+        dual = problem.dual(solution.beta, problem.weights(solution.beta))
         run.count((primal, dual))
         reached = (primal - dual) / max(abs(primal), abs(dual), 1e-300)
         if reached <= run.tol:

@@ -119,9 +119,8 @@ def _starting_point(problem: LinearProblem, bounded: Array) -> tuple[Array, Arra
     mass = np.abs(problem.shift[features:]).sum()
     if spread == 0 or not bounded.all():
         spread = spread or problem.reach * (mass or 1.0)
-        likely = mass / len(lower) or spread / (
-            problem.ridge + (0.0 if problem.ridge.any() else problem.reach)
-        )
+        curvature = problem.ridge if problem.ridge.any() else problem.reach
+        likely = mass / len(lower) or spread / curvature
         width = np.where(np.isfinite(width), width, 2 * likely)
     beta = np.where(bounded[0], lower + width / 2, np.where(bounded[1], upper - width / 2, 0.0))
     residual -= problem.ridge * beta

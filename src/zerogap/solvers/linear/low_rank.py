@@ -71,15 +71,12 @@ def _is_easy(X: Matrix, problem: DualProblem) -> bool:
 
 def _solve(problem: LinearProblem, start: Solution, run: Run) -> Array:
     design, narrow = problem.design, _is_narrow(len(start.beta), problem.features)
-    passes = factorising_cost(design, smooth=False) / design.pass_cost if narrow else 3000
+    passes = factorising_cost(design, smooth=False) / design.pass_cost if narrow else 6000
     # Without targets the scale of the residuals is unknown, so on narrow data only an exact answer will do.
-    cheap = narrow and (passes < 40 or design.entries <= SMALL or not problem.target.any())
-    if (
-        not cheap
-        and design.shape[0] * design.shape[1] > SMALL
-        and np.isfinite(problem.upper - problem.lower).all()
-    ):
-        for solution in descend(problem, start, run, min(passes, 3000)):
+    direct = narrow and (passes < 40 or design.entries <= SMALL or not problem.target.any())
+    large = design.shape[0] * design.shape[1] > SMALL
+    if large and not direct and np.isfinite(problem.upper - problem.lower).all():
+        for solution in descend(problem, start, run, passes / 2):
             if _meets_kkt(problem, solution.beta, run.tol / 2):
                 return solution.beta
         start = solution

@@ -1,8 +1,8 @@
 """Newton's method on the primal, for losses that are squared or have been smoothed.
 
 Give each β a stiffness σ and a centre. Its best response to a residual r is then β = clip(centre + σr),
-the primal has the gradient penalty·w + shift − Aᵀβ, and its Hessian is the normal matrix of the rows whose β is
-free. The primal is piecewise quadratic, so with an exact line search the method ends at the exact minimum.
+the primal has the gradient penalty·w + shift − Aᵀβ, and its Hessian is the normal matrix of the rows whose
+β is free. The primal is piecewise quadratic, so with an exact line search the method ends at its minimum.
 A squared loss has σ = 1/ridge and no centre; for a hinge, this is one step of the method of multipliers.
 """
 

@@ -1,8 +1,8 @@
 """A hinge problem with many more rows than features.
 
 Few rows end up on the margin. Newton's method on a smoothed hinge finds roughly where it lies, the
-interior-point method solves a band around it with every other β held at its bound, and any row that turns out to
-be on the wrong side joins the band for another try.
+interior-point method solves a band around it with every other β held at its bound, and any row that turns out
+to be on the wrong side joins the band for another try.
 """
 
 import numpy as np

@@ -4,8 +4,9 @@ The primal is the objective of w and b. The multipliers are first forced to be f
 
     Σ (β·target − ε|β| − β²/(4·cost) if squared) − ½‖Xᵀβ‖² − ½(scaling·Σβ)²
 
-is a lower bound. Under the l1 penalty the last two terms become the constraint that neither exceeds 1 in any entry, and
-an unpenalised intercept demands Σβ = 0. `optimal` needs the gap to pass with its own rounding added.
+is a lower bound. Under the l1 penalty the last two terms become the constraint that no entry of Xᵀβ
+or scaling·Σβ exceeds 1 in size, and an unpenalised intercept demands Σβ = 0. `optimal` needs the gap to
+pass with its own rounding added.
 """
 
 import math
@@ -37,10 +38,8 @@ def certify(objective: Objective, part: Part, answer: Answer, tol: float) -> Cer
     loss = (_joint_loss if objective.joint else _scalar_loss)(objective, part, scores, answer.beta)
     weights, implied = w.ravel(), (X.T @ loss.beta).T.ravel()
     if 0 < scaling < math.inf:
-        weights, implied = (
-            np.append(weights, b / scaling),
-            np.append(implied, scaling * loss.beta.sum(axis=0)),
-        )
+        weights = np.append(weights, b / scaling)
+        implied = np.append(implied, scaling * loss.beta.sum(axis=0))
 
     def dual_value(error: float) -> float:
         """The bound if Xᵀβ were wrong by this much, for the worse. β = 0 always gives 0."""
@@ -70,9 +69,7 @@ def certify(objective: Objective, part: Part, answer: Answer, tol: float) -> Cer
         optimal = True
 
     if objective.l1:
-        mismatch = np.where(weights == 0, np.abs(implied) - 1, np.abs(implied - np.sign(weights))).max(
-            initial=0.0
-        )
+        mismatch = (np.abs(implied - np.sign(weights)) - (weights == 0)).max(initial=0.0)
     else:
         mismatch = np.abs(weights - implied).max() / (1 + np.abs(weights).max())
     # The rows' share of the gap: zero when each multiplier is the loss's slope at its score.
@@ -96,9 +93,8 @@ def _length(values: Array) -> float:
 
 def _scalar_loss(objective: Objective, part: Part, scores: Array, beta: Array) -> _Loss:
     residual, costs = part.target - scores, part.costs
-    excess = (
-        np.abs(residual) if objective.class_weight is None else residual * part.target
-    ) - objective.epsilon
+    regression = objective.class_weight is None
+    excess = np.abs(residual) - objective.epsilon if regression else residual * part.target
 
     def value(error: Array | float) -> float:
         over = np.maximum(excess + error, 0.0)

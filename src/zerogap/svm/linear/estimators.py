@@ -54,7 +54,9 @@ class _LinearModel(BaseEstimator):
         elif self.n_iter_ >= self.max_iter:
             remedy = "Increase the number of iterations (max_iter), or scale the features."
         else:
-            remedy = "This is beyond float64: scale the features, lower C, or raise tol."
+            remedy = (
+                "The problem is too ill-conditioned for float64: scale the features, lower C, or raise tol."
+            )
         w = np.vstack([part.answer.w for part in parts])
         return w, np.hstack([part.answer.b for part in parts]), remedy
 

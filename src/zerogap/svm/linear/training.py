@@ -148,15 +148,11 @@ def _scalar_candidates(
     if epsilon:
         # One variable for each side of the tube.
         design, zeros = design.take(np.tile(np.arange(len(rows)), 2)), np.zeros(len(rows))
-        target, ridge, beta = (
-            np.append(target - epsilon, target + epsilon),
-            np.tile(ridge, 2),
-            np.tile(beta, 2),
-        )
+        target = np.append(target - epsilon, target + epsilon)
+        ridge, beta = np.tile(ridge, 2), np.tile(beta, 2)
         lower, upper = np.append(zeros, lower), np.append(upper, zeros)
-    problem = LinearProblem(
-        design, target, lower, upper, ridge, np.zeros(len(w)), (slice(0, len(target)),) * free
-    )
+    groups = (slice(0, len(target)),) if free else ()
+    problem = LinearProblem(design, target, lower, upper, ridge, np.zeros(len(w)), groups)
     beta = np.minimum(np.maximum(beta, lower), upper)
     problem.restore_sums(beta, target)
     for solution in (solve_lasso if objective.l1 else solve_euclidean)(problem, Solution(w, beta), run):
