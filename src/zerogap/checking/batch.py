@@ -41,6 +41,19 @@ class Batch(NamedTuple):
         """Each slot's coefficient: the sum of its sides."""
         return beta if len(beta) == len(self.rows) else beta[: len(self.rows)] + beta[len(self.rows) :]
 
+    def sides(self, net: Array) -> Array:
+        """The β of one coefficient for each slot. In regression a coefficient's sign tells its side."""
+        if len(self.target) == len(self.rows):
+            return net
+        return np.concatenate((np.maximum(net, 0), np.minimum(net, 0)))
+
+    @property
+    def half_width(self) -> float:
+        """ε, for a tube whose width is given; otherwise infinite."""
+        if len(self.target) == len(self.rows) or self.group[-1]:
+            return np.inf
+        return float(self.target[len(self.rows)] - self.target[0]) / 2
+
     def slots(self, problems: Array) -> Array:
         return concatenated_ranges(self.bounds[problems], self.bounds[problems + 1] - self.bounds[problems])
 

@@ -19,6 +19,7 @@ from zerogap.runtime.simd import at
 
 NOISE_ALLOWANCE = 4.0
 """Another float64 computation of a value may differ from ours by this many times its expected noise."""
+_LEAST_NOISE = 1e-300
 FEASIBILITY = 1e-11
 """How far β may be outside its constraints, relative to Σ|β|."""
 
@@ -86,7 +87,8 @@ def place_thresholds(
                 noise = 0.0
                 for slot in slots:
                     noise = max(noise, errors[slot] if exact[slot] else 0.0)
-                threshold = max(threshold, high) + 2 * NOISE_ALLOWANCE * noise
+                threshold = max(threshold, high)
+                threshold += 2 * NOISE_ALLOWANCE * (noise + EPSILON * abs(threshold)) + _LEAST_NOISE
             thresholds[problem, which] = threshold
             high, low = min(high, threshold), max(low, threshold)
             top, bottom = (top[0] if which else high, high), (bottom[0] if which else low, low)
@@ -110,12 +112,12 @@ def judge(
 
     Each test allows for noise, so that another float64 computation would agree with a pass.
     """
-    bounds, _, target, lower, upper, group, totals, relative, _ = batch
+    bounds, _, target, lower, upper, group, totals, relative, inclusive = batch
     values, errors, exact = ledger
     for problem in problems:
         verdict, theta = out[problem], thresholds[problem]
         linear = quadratic = loss = worst_loss = mass = blur = noise = largest_term = outside = 0.0
-        shortfall = violation = drift = drift_cost = offset = 0.0
+        loudest = shortfall = violation = drift = drift_cost = offset = 0.0
         for which in range(2):
             rise = fall = total = 0.0
             for side in range(0, len(beta), len(values)):
@@ -142,6 +144,7 @@ def judge(
                     mass += abs(beta[i])
                     blur += abs(beta[i]) * wobble
                     noise = max(noise, wobble if beta[i] != 0 else 0.0)
+                    loudest = max(loudest, wobble + _LEAST_NOISE)
                     outside = max(outside, beta[i] - upper[i], lower[i] - beta[i])
             violation = max(violation, rise + fall)
             drift = max(drift, abs(total - totals[problem, which]))
@@ -152,7 +155,8 @@ def judge(
         dual = linear - quadratic / 2
         gap, size = abs(primal - dual), max(abs(primal), abs(dual))
         unit = abs(theta[0] - theta[1]) / 2 if relative else 1.0
-        is_zero = violation <= tol * unit and abs(dual) <= blur and gap <= 2 * blur + worst_loss - loss
+        rounding = 2 * blur + worst_loss - loss + 3 * inclusive * loudest * mass
+        is_zero = violation <= tol * unit and abs(dual) <= blur and gap <= rounding
         verdict.primal, verdict.dual, verdict.gap = primal, dual, gap
         verdict.relative_gap = 0.0 if is_zero else gap / size
         verdict.violation = violation / unit

@@ -54,7 +54,7 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
 
     @available_if(_offers_probabilities)
     def predict_proba(self, X: Any) -> Array:
-        """Each class's probability, in the order of `classes_`. Near a boundary the likeliest may not be `predict`'s."""
+        """Each class's probability, in the order of `classes_`."""
         predictor = self._predictor()
         if len(self.probA_) == 0:
             raise NotFittedError("predict_proba is not available when fitted with probability=False")

@@ -12,12 +12,25 @@ from zerogap.svm.kernel.estimator import KernelSVM
 from zerogap.svm.kernel.formulation import Examples, Formulation, Tube
 from zerogap.svm.kernel.nu import NuTube
 from zerogap.svm.kernel.rows import RowSummary
+from zerogap.svm.kernel.separability import refuse_identical_targets, refuse_narrow_tube
+from zerogap.svm.kernel.space import Space
+from zerogap.svm.kernel.training import Trained
 
 
 class KernelRegressor(RegressorMixin, KernelSVM):
     def _examples(self, y: Any, weights: Array) -> Examples:
         targets = validation.check_targets(self, y, len(weights), numeric=True)
         return Examples.weighted(np.zeros(len(weights), np.int64), 1, targets, weights, self.C)
+
+    def _tube(self, examples: Examples, summary: RowSummary | None, epsilon: float) -> Tube:
+        formulation = Tube(examples, summary, epsilon)
+        if np.isinf(self.C) and summary is not None:
+            refuse_identical_targets(formulation, summary)
+        return formulation
+
+    def _examine(self, formulation: Formulation, trained: Trained, space: Space) -> None:
+        if isinstance(formulation, Tube) and np.isinf(self.C):
+            refuse_narrow_tube(formulation, trained, space)
 
     def predict(self, X: Any) -> Array:
         """The fitted function's values, in float64."""
@@ -54,7 +67,7 @@ class SVR(KernelRegressor):
         self._keep_parameters(locals())
 
     def _formulate(self, examples: Examples, summary: RowSummary | None) -> Formulation:
-        return Tube(examples, summary, self.epsilon)
+        return self._tube(examples, summary, self.epsilon)
 
 
 class NuSVR(KernelRegressor):
@@ -87,4 +100,4 @@ class NuSVR(KernelRegressor):
         self._keep_parameters(locals())
 
     def _formulate(self, examples: Examples, summary: RowSummary | None) -> Formulation:
-        return Tube(examples, summary, 0.0) if np.isinf(self.C) else NuTube(examples, summary, self.nu)
+        return self._tube(examples, summary, 0.0) if np.isinf(self.C) else NuTube(examples, summary, self.nu)

@@ -139,6 +139,7 @@ class _Solver:
         progress["goal"] = 0.0 if polish else 0.8 * self.settings.tol
         progress["precise"], progress["newton"] = precise, polish
         progress["least_block"] = 2 * len(self.scratch[0]) if polish else self.gram.least_block
+        progress["widest_cushion"] = 0.0 if batch.inclusive else batch.half_width / 2
         progress["round_limit"] = 1000 + counts // 16
         if not (start.any() or self.beta.any()):
             return
@@ -252,6 +253,9 @@ class _Solver:
 
     def submit(self, problems: Array, audit: Audit) -> None:
         """Have these problems audited. Float64 values carry no true bound, so none of them is trusted."""
+        if self.batch.half_width < np.inf:
+            # Multipliers on both sides of a row only cancel, and the model will hold their sum.
+            self.beta[:] = self.batch.sides(self.batch.net(self.beta))
         precise = problems[self.progress["precise"][problems]]
         if len(precise):
             self.errors[self.batch.slots(precise)] = np.inf
@@ -288,10 +292,9 @@ class _Solver:
             own["precise"], own["newton"] = True, own["stalled"] or own["precise"]
         if verdict["kkt_holds"]:
             own["goal"] = min(own["goal"], violation / 4)
-            if own["newton"] and not self.batch.inclusive:
-                own["cushion"] = (
-                    min(max(2 * violation, 4 * noise / verdict["unit"]), tol / 8) * verdict["unit"]
-                )
+            if own["newton"]:
+                wanted = min(max(2 * violation, 4 * noise / verdict["unit"]), tol / 8) * verdict["unit"]
+                own["cushion"] = min(wanted, own["widest_cushion"])
                 own["goal"] = min(own["goal"], own["cushion"] / verdict["unit"] / 2)
         own["dual"], own["stalled"] = dual, False
         own["round_limit"] = own["rounds"] + 200 + self.sizes[problem, 0] // 16

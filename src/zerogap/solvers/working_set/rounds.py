@@ -22,7 +22,7 @@ THRESHOLDS = ("first_threshold", "second_threshold")
 PROGRESS = np.dtype(
     [
         (name, np.float64)
-        for name in ("goal", "cushion", "dual", "gap", "violation", "worst", "work", *THRESHOLDS)
+        for name in ("goal", "cushion", "widest_cushion", "dual", "gap", "violation", "worst", "work", *THRESHOLDS)
     ]
     + [
         (name, np.int64)
@@ -59,9 +59,9 @@ _STEPS_PER_VARIABLE = 12
 def _tighten(own: Any, tol: float, unit: float, plain_gap: float) -> bool:
     """The violation is small enough but the gap is not. Returns whether the cushion has changed."""
     wanted = 0.9 * tol * abs(own.dual)
-    if own.gap > 8 * wanted and own.gap > 30 * plain_gap:
+    if own.gap > 8 * wanted and own.gap > 30 * plain_gap and own.widest_cushion > 0:
         # A large C magnifies the least shortfall of a margin, so aim a little beyond the margins.
-        own.goal = min(own.goal, tol / 8)
+        own.goal = min(own.goal, tol / 8, own.widest_cushion / unit)
         own.cushion = own.goal * unit
         return True
     if own.gap > wanted:
@@ -138,7 +138,7 @@ def plan(
             continue
         mark = marks[problem, own.depth]
         own.worst = max(own.worst, own.violation)
-        done |= own.samples > 0 and own.violation <= _FALL / 2 * own.worst
+        done |= own.samples > 0 and own.violation <= _FALL * own.worst
         if own.depth > own.samples and not done and own.violation <= _FALL * mark[0]:
             changed = list_changes(stack, problem, first, own.depth, beta, scratch[2], scratch[1])
             done = _waking_pays(own, mark, sizes[problem, own.depth - 1] - len(active), changed, goal)
@@ -173,7 +173,7 @@ def plan(
         )
         # A block that holds nearly all that matters is worth solving deeply.
         fall = 0.0 if own.newton else _FALL / 20 if urgent < 1.2 * own.free and size > own.free else _FALL
-        goals[made] = max(0.9 * goal, (fall / 3 if crowded else fall) * own.violation)
+        goals[made] = max(0.9 * goal, fall * own.violation)
         made += 1
     return int(made)
 

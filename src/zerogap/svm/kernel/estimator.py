@@ -114,9 +114,7 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
                 shift_invariant=self._shift_invariant,
                 device=self.device,
             )
-            trained = train(
-                space.gram, formulation, settings, self._guess(previous, formulation), space.features
-            )
+            trained = _train(space, formulation, settings, self._guess(previous, formulation))
             self._examine(formulation, trained, space)
             self._calibrate(formulation, trained, space, settings, weights)
             convex = space.is_convex(formulation.rows, self.assume_psd)
@@ -253,6 +251,20 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
         return tags
+
+
+def _train(space: Space, formulation: Formulation, settings: Settings, guess: Guess | None) -> Trained:
+    """Solve the formulation, and then its simpler form if the solution shows that it has one."""
+    trained = train(space.gram, formulation, settings, guess, space.features)
+    simpler = formulation.simplified(trained.coefficients.matrix)
+    if simpler is None or settings.limits.expired() or trained.steps.max() >= settings.limits.max_iter:
+        return trained
+    read = SlotReader(trained.coefficients, simpler)
+    again = train(
+        space.gram, simpler, settings, lambda problems, batch: simpler.resume(batch, read(problems, batch)), space.features
+    )
+    holds = formulation.simplified(again.coefficients.matrix) is not None
+    return replace(again, steps=trained.steps + again.steps) if holds else trained
 
 
 def kernel_of(model: Any) -> Any:

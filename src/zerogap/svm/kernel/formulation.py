@@ -47,7 +47,7 @@ class Formulation(ABC):
     """The rows that take part, grouped by class, with identical ones merged if a `summary` is given."""
 
     def __init__(self, examples: Examples, summary: RowSummary | None = None) -> None:
-        self.examples = examples
+        self.examples, self.summary = examples, summary
         used = (examples.caps > 0).nonzero()[0]
         self.used = self.rows = used[examples.labels[used].argsort(kind="stable")]
         self.first_copies = np.arange(len(examples.caps))
@@ -116,7 +116,7 @@ class Formulation(ABC):
 
     def resume(self, batch: Batch, coefficients: Array) -> Array:
         """A feasible β near these coefficients, one for each slot, from a related problem."""
-        beta = np.clip(within_sides(batch, coefficients), batch.lower, batch.upper)
+        beta = np.clip(batch.sides(coefficients), batch.lower, batch.upper)
         parts = np.stack((np.maximum(beta, 0), np.maximum(-beta, 0))).reshape(2, -1, len(batch.rows))
         masses = np.add.reduceat(parts.sum(axis=1), batch.bounds[:-1], axis=1)
         # The heavier sign gives up its excess from its last slots, so that the others stay at their bounds.
@@ -125,6 +125,10 @@ class Formulation(ABC):
             before = own.cumsum().reshape(own.shape) - own
             own[...] = np.clip(masses[1 - sign, problem] - before, 0, own)
         return np.asarray((parts[0] - parts[1]).ravel())
+
+    def simplified(self, coefficients: Array) -> "Formulation | None":
+        """Another formulation, such that these coefficients are optimal here if they are optimal there."""
+        return None
 
     def read(self, batch: Batch, beta: Array, thresholds: Array) -> tuple[Array, Array]:
         """Each problem's (divisor of its coefficients, intercept)."""
@@ -135,14 +139,7 @@ class Formulation(ABC):
     ) -> tuple[Array, Array, Array]:
         """The inverse of `read`: a stored model's (β, thresholds, divisors). `values` is K · coefficients."""
         thresholds = np.column_stack((intercepts, np.zeros(len(intercepts))))
-        return within_sides(batch, coefficients), thresholds, np.ones(batch.problems)
-
-
-def within_sides(batch: Batch, coefficients: Array) -> Array:
-    """The β of one coefficient for each slot. In regression a coefficient's sign tells its side."""
-    if len(batch.target) == len(batch.rows):
-        return coefficients
-    return np.concatenate((np.maximum(coefficients, 0), np.minimum(coefficients, 0)))
+        return batch.sides(coefficients), thresholds, np.ones(batch.problems)
 
 
 class SoftMargin(Formulation):

@@ -10,7 +10,7 @@ import numpy as np
 
 from zerogap.arrays import Array
 from zerogap.checking.batch import Batch
-from zerogap.svm.kernel.formulation import Examples, Formulation, SoftMargin, within_sides
+from zerogap.svm.kernel.formulation import Examples, Formulation, SoftMargin, Tube
 from zerogap.svm.kernel.rows import RowSummary
 
 _CRUMB = 1e-13
@@ -65,7 +65,7 @@ class NuFormulation(Formulation):
         return self.resume(batch, np.zeros(len(batch.rows)))
 
     def resume(self, batch: Batch, coefficients: Array) -> Array:
-        beta = within_sides(batch, coefficients)
+        beta = batch.sides(coefficients)
         # Rows may be sorted, so equal claims are settled in a scattered order.
         scatter = np.arange(len(beta)) * 0.6180339887498949 % 1
         return meet_totals(batch, beta, _shares(beta, batch.upper - batch.lower) + 1e-9 * scatter)
@@ -139,6 +139,11 @@ class NuTube(NuFormulation):
             batch, np.zeros(len(batch.target)), np.where(batch.group, -batch.target, batch.target)
         )
 
+    def simplified(self, coefficients: Array) -> Formulation | None:
+        """Multipliers short of their sum mean that ε is zero. The rest would only cancel, and lose digits."""
+        closed = np.abs(coefficients).sum() < (1 - 1e-9) * self.nu * self.caps[self.rows].sum()
+        return Tube(self.examples, self.summary, 0.0) if closed else None
+
     def read(self, batch: Batch, beta: Array, thresholds: Array) -> tuple[Array, Array]:
         return np.ones(1), thresholds.mean(axis=1)
 
@@ -151,7 +156,7 @@ class NuTube(NuFormulation):
         """
         slots, mass = len(batch.rows), batch.totals[0, 0]
         caps, errors = batch.upper[:slots], batch.target[:slots] - values - intercepts[0]
-        beta, nearest = within_sides(batch, coefficients), np.abs(errors).argsort()
+        beta, nearest = batch.sides(coefficients), np.abs(errors).argsort()
         if (cancelled := mass - np.abs(coefficients).sum() / 2) > 10 * _CRUMB * mass:
             both = _pour(cancelled, np.maximum(caps - np.abs(coefficients), 0)[nearest])
             beta[nearest] += both
@@ -159,6 +164,8 @@ class NuTube(NuFormulation):
         # The primal is least where the share ν lies outside; KKT allows only so much of a move toward that.
         outside = caps[nearest[::-1]].cumsum().searchsorted(2 * mass)
         best = abs(errors[nearest[::-1][min(outside, slots - 1)]])
+        # A little more width costs little, and keeps rounding from putting the rows on the edge outside.
+        best += tol / 16 * min(1.0, abs(coefficients @ (batch.target[:slots] - values / 2)) / (2 * mass))
         heights, shares = np.concatenate((errors, -errors)), _shares(beta, np.tile(caps, 2))
         low = heights[shares < 1 - _CRUMB].max(initial=-np.inf) - 0.9 * tol
         high = heights[shares > 0].min(initial=np.inf) + 0.9 * tol

@@ -1,13 +1,19 @@
-"""Proofs that a hard margin does not exist: a point, to rounding, in both classes' convex hulls."""
+"""Proofs that a hard margin or a hard tube does not exist.
+
+For a margin it is a point, to rounding, in both classes' convex hulls. For a tube it is a point in the hulls of
+two sets of rows whose targets, averaged in the same way, differ by more than the tube's width.
+"""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import scipy.sparse as sp
 
 from zerogap.arrays import EPSILON, Array, Matrix
 from zerogap.errors import NotSeparableError
-from zerogap.svm.kernel.formulation import Formulation
+from zerogap.svm.kernel.coefficients import SlotReader
+from zerogap.svm.kernel.formulation import Formulation, Tube
 from zerogap.svm.kernel.rows import RowSummary
 from zerogap.svm.kernel.space import Space
 from zerogap.svm.kernel.training import Trained
@@ -33,62 +39,101 @@ def refuse_identical_rows(formulation: Formulation, summary: RowSummary, classes
 
 
 def refuse_overlap(formulation: Formulation, trained: Trained, space: Space, classes: Array) -> None:
-    """Without a margin the multipliers grow along a ray with βᵀKβ = 0. Normalised, that ray is the proof."""
-    verdicts, labels = trained.verdicts, formulation.examples.labels
+    """Raise for the first pair of classes whose hulls meet."""
+    for problem, rows, _, weights, distance in _rays(formulation, trained, space):
+        first, second = classes[[side[problem] for side in formulation.pairs]].tolist()
+        raise NotSeparableError(
+            f"No hard margin exists: classes {first!r} and {second!r} overlap in the kernel's feature space. "
+            f"Two weighted means of their rows lie within {distance:.1e}, which is rounding; this error's "
+            "`weights` give them. Use a finite C.",
+            np.bincount(rows, weights, len(formulation.caps)),
+            (first, second),
+            distance,
+        )
+
+
+def refuse_identical_targets(formulation: Tube, summary: RowSummary) -> None:
+    """One point whose targets are over 2ε apart fits no tube, under any kernel."""
+    rows, targets = formulation.rows, formulation.examples.targets
+    firsts = summary.first_copies(rows, np.zeros(len(targets)))
+    highest = np.full(len(targets), -np.inf)
+    np.maximum.at(highest, firsts, targets[rows])
+    spreads = highest[firsts] - targets[rows]
+    excess = spreads - 2 * formulation.epsilon - 4 * EPSILON * (np.abs(targets[rows]) + spreads)
+    if excess[low := excess.argmax()] > 0:
+        high = rows[(firsts == firsts[low]) & (targets[rows] == highest[firsts[low]])][0]
+        signed = np.zeros(len(targets))
+        signed[high], signed[rows[low]] = 1.0, -1.0
+        raise _no_tube(f"rows {high} and {rows[low]} are identical", formulation, signed, 0.0)
+
+
+def refuse_narrow_tube(formulation: Tube, trained: Trained, space: Space) -> None:
+    for _, rows, signs, weights, distance in _rays(formulation, trained, space):
+        signed = np.bincount(rows, signs * weights, len(formulation.caps))
+        cause = f"two weighted means of rows lie within {distance:.1e} in the kernel's feature space"
+        raise _no_tube(cause, formulation, signed * (2 / np.abs(signed).sum()), distance)
+
+
+def _no_tube(cause: str, formulation: Tube, signed: Array, distance: float) -> NotSeparableError:
+    """In regression the error's weights are signed: positive for the rows above, negative for those below."""
+    return NotSeparableError(
+        f"No hard tube exists: {cause}, but their targets differ by {signed @ formulation.examples.targets:.6g}, "
+        f"which is more than the tube's width of {2 * formulation.epsilon:g}. Use a finite C or a wider tube.",
+        signed,
+        ("above", "below"),
+        distance,
+    )
+
+
+def _rays(
+    formulation: Formulation, trained: Trained, space: Space
+) -> Iterator[tuple[int, Array, Array, Array, float]]:
+    """Without a solution the multipliers grow along a ray with βᵀKβ = 0 and pᵀβ > 0. Normalised, it is the proof.
+
+    Yields (problem, its variables' rows, their signs, their weights, the distance of the two means).
+    """
+    verdicts = trained.verdicts
     if space.kernel is not None and space.kernel.name == "rbf" and space.kernel.gamma > 0:
         return
+    blurs = verdicts["noise"] * verdicts["mass"]
     failed = ~verdicts["kkt_holds"] & (verdicts["mass"] > 0)
-    for problem in (failed & ~(verdicts["quadratic"] > verdicts["noise"] * verdicts["mass"])).nonzero()[0]:
-        verdict, pair = verdicts[problem], [int(side[problem]) for side in formulation.pairs]
-        first, second = classes[pair].tolist()
-        blur = verdict["noise"] * verdict["mass"]
-        if not verdict["quadratic"] >= -blur:
+    for problem in (failed & ~(verdicts["quadratic"] > blurs)).nonzero()[0]:
+        verdict, batch = verdicts[problem], formulation.batch(np.array([problem]))
+        if not verdict["quadratic"] >= -blurs[problem]:
             raise ValueError(
-                f"The kernel is not positive semidefinite on classes {first!r} and {second!r}, so their "
-                "hard margin is unbounded. Use a finite C or another kernel."
+                "The kernel is not positive semidefinite on these rows, so with C=inf the problem is "
+                "unbounded. Use a finite C or another kernel."
             )
-        weights, signs = np.zeros(len(labels)), (labels == pair[0]) - (labels == pair[1]).astype(np.float64)
-        weights[trained.coefficients.support] = abs(
-            trained.coefficients.by_problem().tocsc()[:, [problem]].toarray().ravel()
-        )
-        distance: float | None = 2 * math.sqrt(2 * blur) / verdict["mass"]
+        beta = batch.sides(SlotReader(trained.coefficients, formulation)(np.array([problem]), batch))
+        rows, signs = np.resize(batch.rows, len(beta)), np.where(batch.upper > 0, 1.0, -1.0)
+        found: tuple[Array, float] | None = np.abs(beta), 2 * math.sqrt(2 * blurs[problem]) / verdict["mass"]
         if space.features is not None:
-            distance = _meet_in_features(
-                space, signs, weights, formulation.rows[signs[formulation.rows] != 0]
-            )
-        if distance is not None:
-            for label in pair:
-                weights[labels == label] /= weights[labels == label].sum()
-            raise NotSeparableError(
-                f"No hard margin exists: classes {first!r} and {second!r} overlap in the kernel's feature space. "
-                f"Two weighted means of their rows lie within {distance:.1e}, which is rounding; this error's "
-                "`weights` give them. Use a finite C.",
-                weights,
-                (first, second),
-                distance,
-            )
+            found = _meet_in_features(space, rows, signs, signs * (batch.target - batch.target.mean()), beta != 0)
+        if found is not None and found[0] @ (signs * batch.target) > 0:
+            yield problem, rows, signs, found[0] / np.bincount(signs > 0, found[0])[1 * (signs > 0)], found[1]
 
 
-def _meet_in_features(space: Space, signs: Array, weights: Array, everyone: Array) -> float | None:
+def _meet_in_features(
+    space: Space, rows: Array, signs: Array, gains: Array, likely: Array
+) -> tuple[Array, float] | None:
     """Inner products resolve only half of float64's digits, so a linear proof is redone on the features.
 
-    Overwrites `weights` and returns the distance, or None if the hulls do not meet after all.
+    Returns weights of positive gain and the distance of their means, or None if there are none after all.
     """
     from scipy.optimize import nnls
 
-    for rows in (weights.nonzero()[0], everyone):
-        points = _used_columns(space.features[rows])
+    for chosen in (likely.nonzero()[0], np.arange(len(rows))):
+        points = _used_columns(space.features[rows[chosen]])
         if points is None:
             continue
         scales = np.abs(points).max(axis=0)
-        system = np.vstack(((points / scales).T * signs[rows], signs[rows] > 0, signs[rows] < 0))
-        found, _ = nnls(system, np.r_[np.zeros(len(scales)), 1.0, 1.0], maxiter=50 * sum(system.shape))
+        balance = np.vstack(((points / scales).T, np.ones(len(chosen)))) * signs[chosen]
+        system = np.vstack((balance, gains[chosen] / np.abs(gains).max()))
+        found, _ = nnls(system, np.r_[np.zeros(len(balance)), 1.0], maxiter=50 * sum(system.shape))
         rounding = 16 * (np.count_nonzero(found) + 8) * EPSILON
-        if np.abs(system @ found - np.r_[np.zeros(len(scales)), 1.0, 1.0]).max() <= rounding:
-            weights[:] = 0.0
-            weights[rows] = found
+        if system[-1] @ found > 0.5 and np.abs(balance @ found).max() <= rounding * found.sum() / 2:
             offset = 0.0 if space.origin is None else float(np.linalg.norm(space.origin))
-            return float(4 * rounding * (np.linalg.norm(scales) + offset))
+            return np.bincount(chosen, found, len(rows)), float(4 * rounding * (np.linalg.norm(scales) + offset))
     return None
 
 

@@ -55,12 +55,14 @@ def verify_kernel(model: Any, twin: KernelSVM, X: Any, y: Any, sample_weight: An
             values, noise = space.gram.multiply_for_check(
                 batch.product(np.arange(len(stored)), stored), twin.tol
             )
-            beta, thresholds, divisors = formulation.recover(
-                batch, stored, intercepts[problems], values, twin.tol
-            )
-            scales, audit = divisors.repeat(np.diff(batch.bounds)), Audit(space.gram, batch, twin.tol)
-            audit.judge_exact(snap_to_bounds(batch, beta), values * scales, noise * abs(scales), thresholds)
-            verdicts[problems] = audit.verdicts
+            for reading in filter(None, (formulation.simplified(stored), formulation)):
+                own = batch if reading is formulation else reading.batch(problems)
+                beta, thresholds, divisors = reading.recover(own, stored, intercepts[problems], values, twin.tol)
+                scales, audit = divisors.repeat(np.diff(own.bounds)), Audit(space.gram, own, twin.tol)
+                audit.judge_exact(snap_to_bounds(own, beta), values * scales, noise * abs(scales), thresholds)
+                verdicts[problems] = audit.verdicts
+                if audit.passed.all():
+                    break
 
         parallel_map(check, formulation.batches(space.gram), space.gram.threads, delegate=threads)
         _check_unposed(verdicts, formulation, coefficients)
