@@ -103,7 +103,7 @@ class _Tuner(BaseEstimator, metaclass=ABCMeta):
         if self._searches_gamma:
             scale = resolve_gamma("scale", summarise(checked, thread_count(self.n_jobs)), shares)
             gammas = gamma_values(self.gammas, scale)
-        Cs = c_values(self.Cs, 1.0 if is_classifier(self) else target_size(y, shares))
+        Cs = c_values(self.Cs, None if is_classifier(self) else target_size(y, shares))
         numbers, splitter = np.arange(len(y)), check_cv(self.cv, y, classifier=is_classifier(self))
         folds = [
             (numbers[training], numbers[held_out]) for training, held_out in splitter.split(X, y, groups)

@@ -7,14 +7,16 @@ import numpy as np
 
 from zerogap.arrays import Array
 
-_C_SPAN = 1e-1, 1e3
+_MARGIN_SPAN, _TUBE_SPAN = (1e-1, 1e3), (1e-2, 1e2)
 _GAMMA_SPAN = 1 / 64, 4.0
 
 
-def c_values(Cs: Any, unit: float) -> list[Any]:
-    """`unit` is the targets' size, with which a regression's multipliers grow."""
+def c_values(Cs: Any, size: float | None) -> list[Any]:
+    """`size` is that of a regression's targets, with which its multipliers grow."""
+    if isinstance(Cs, Integral) and size is None:
+        return _spread("Cs", int(Cs), _MARGIN_SPAN, 1.0)
     if isinstance(Cs, Integral):
-        return _spread("Cs", int(Cs), _C_SPAN, 10.0 ** round(np.log10(unit)))
+        return _spread("Cs", int(Cs), _TUBE_SPAN, 10.0 ** round(np.log10(size)))
     values = _listed("Cs", Cs)
     if not all(isinstance(C, int | float) and C > 0 for C in values):
         raise ValueError(f"Each of Cs must be a positive number. Got {Cs!r} instead.")

@@ -1,42 +1,54 @@
 """The fits of one gamma on one fold, in rising order of C, each started from the last."""
 
 import time
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 
+from zerogap.certificate import Certificate
+from zerogap.runtime.limits import Limits
 from zerogap.svm.tuning.study import Study, subset
+
+Place = tuple[int, int, int]
+"""A trial's C, gamma and fold, each by position."""
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One candidate on one fold."""
+    """One candidate on one fold. If its fit or its scorer failed, it has an `error` and scores NaN."""
 
-    place: tuple[int, int, int]
-    """Its C, gamma and fold, each by position."""
+    place: Place
     scores: list[float]
-    fit_time: float
-    score_time: float
-    relative_gap: float
-    inaccurate: bool = False
+    fit_time: float = 0.0
+    score_time: float = 0.0
+    certificate: Certificate | None = None
     error: ValueError | None = None
 
+    @classmethod
+    def scored(cls, study: Study, place: Place, model: Any, held_out: Any, fit_time: float) -> Self:
+        start = time.perf_counter()
+        try:
+            scores, error = study.score(model, held_out, place[2]), None
+        except ValueError as failure:
+            scores, error = [np.nan] * len(study.scorers), failure
+        times = fit_time, time.perf_counter() - start
+        return cls(place, scores, *times, replace(model.certificate_, parts=()), error)
 
-def walk(study: Study, gamma: int, fold: int, threads: int | None) -> list[Trial]:
+
+def walk(study: Study, gamma: int, fold: int, threads: int) -> list[Trial]:
     model: Any = clone(study.template).set_params(gamma=study.gammas[gamma], warm_start=True, n_jobs=threads)
     X, weights = study.features(fold), study.training_weights(fold)
     held_out, trials = subset(X, study.folds[fold][1]), []
     for C in np.argsort(study.Cs, kind="stable").tolist():
-        start, place = time.perf_counter(), (C, gamma, fold)
+        start, model.C = time.perf_counter(), study.Cs[C]
         try:
-            model.set_params(C=study.Cs[C]).fit(X, study.y, weights)
+            # Not `fit`, which would warn of each inaccurate fit, and on a cluster to nobody.
+            with Limits(model.time_limit, model.max_iter) as limits:
+                model._fit(X, study.y, weights, limits)
         except ValueError as error:
-            trials.append(Trial(place, [np.nan] * len(study.scorers), 0.0, 0.0, np.nan, error=error))
-            continue
-        fitted = time.perf_counter()
-        scores = study.score(model, held_out, fold)
-        times = fitted - start, time.perf_counter() - fitted
-        trials.append(Trial(place, scores, *times, model.certificate_.relative_gap, bool(model.fit_status_)))
+            trials.append(Trial((C, gamma, fold), [np.nan] * len(study.scorers), error=error))
+        else:
+            trials.append(Trial.scored(study, (C, gamma, fold), model, held_out, time.perf_counter() - start))
     return trials

@@ -7,6 +7,8 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.exceptions import FitFailedWarning
 
+from zerogap.certificate import Status
+from zerogap.svm.reporting import warn_if_inaccurate
 from zerogap.svm.tuning.paths import Trial
 from zerogap.svm.tuning.study import Study
 
@@ -14,7 +16,7 @@ from zerogap.svm.tuning.study import Study
 def tabulate(study: Study, trials: list[Trial], searches_gamma: bool) -> dict[str, Any]:
     """One row for each candidate, with gamma varying fastest."""
     trials = sorted(trials, key=lambda trial: trial.place)
-    _report_failures(trials)
+    _report_failures(trials, study.template.tol)
     candidates = [{"C": C} | ({"gamma": g} if searches_gamma else {}) for C in study.Cs for g in study.gammas]
 
     def by_fold(values: list[float]) -> Any:
@@ -39,14 +41,22 @@ def tabulate(study: Study, trials: list[Trial], searches_gamma: bool) -> dict[st
             f"std_test_{name}": scores.std(axis=1),
             f"rank_test_{name}": ranks,
         }
-    table["max_relative_gap"] = by_fold([trial.relative_gap for trial in trials]).max(axis=1)
+    gaps = [np.nan if trial.certificate is None else trial.certificate.relative_gap for trial in trials]
+    table["max_relative_gap"] = by_fold(gaps).max(axis=1)
     return table
 
 
-def _report_failures(trials: list[Trial]) -> None:
+def _report_failures(trials: list[Trial], tol: float) -> None:
     errors = [trial.error for trial in trials if trial.error is not None]
     if len(errors) == len(trials):
         raise errors[0]
     if errors:
-        message = f"{len(errors)} of {len(trials)} fits failed, and score NaN. The first: {errors[0]}"
+        message = f"{len(errors)} of {len(trials)} fits or their scorers failed, and score NaN. The first: {errors[0]}"
         warnings.warn(message, FitFailedWarning, stacklevel=4)
+    proofs = [trial.certificate for trial in trials if trial.certificate is not None]
+    if short := [proof for proof in proofs if proof.status is Status.inaccurate]:
+        remedy = (
+            f"That is the worst of {len(short)} such fits in the search, so their scores are approximate. "
+            "Raise max_iter or time_limit if set, or else scale the features or lower Cs."
+        )
+        warn_if_inaccurate(max(short, key=lambda proof: proof.relative_gap), tol, remedy)

@@ -2,36 +2,62 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from itertools import product
 from typing import Any
 
 import joblib
 from tqdm import tqdm
 
 from zerogap.backends.dask.connection import connect
+from zerogap.backends.remote import as_remote
 from zerogap.runtime.threads import parallel_map, thread_count
+from zerogap.svm.tuning.held import climb, suits_holding
 from zerogap.svm.tuning.paths import Trial, walk
 from zerogap.svm.tuning.study import Study
 
+Task = tuple[int, list[int]]
+"""A gamma and some folds, by position."""
+
 
 def search(study: Study, scheduler: str | None, verbose: bool) -> list[Trial]:
-    paths = list(product(range(len(study.gammas)), range(len(study.folds))))[::-1]
     trials: list[Trial] = []
+    fits = len(study.Cs) * len(study.gammas) * len(study.folds)
     with (
         nullcontext(_joblib_client()) if scheduler is None else connect(scheduler) as client,
-        tqdm(total=len(paths) * len(study.Cs), unit="fit", desc="tuning", disable=not verbose) as bar,
+        tqdm(total=fits, unit="fit", desc="tuning", disable=not verbose) as bar,
     ):
 
         def receive(done: list[Trial]) -> None:
             trials.extend(done)
             bar.update(len(done))
 
-        if client is None:
-            threads = thread_count(study.template.n_jobs)
-            parallel_map(lambda path: receive(walk(study, *path, threads)), paths, threads, delegate=threads)
+        threads = thread_count(study.template.n_jobs)
+        if as_remote(study.X) is not None:
+            # Each fit already has the whole of the cluster or the GPU.
+            for task in _tasks(study, 1):
+                receive(_run(study, task, threads))
+        elif client is None:
+            parallel_map(
+                lambda task: receive(_run(study, task, threads)), _tasks(study, 1), threads, delegate=threads
+            )
         else:
-            _on_cluster(client, study, paths, receive)
+            _on_cluster(client, study, receive)
     return trials
+
+
+def _tasks(study: Study, least: int) -> list[Task]:
+    """Folds that can share a held matrix go together, unless that leaves fewer than `least` tasks."""
+    folds, tasks = list(range(len(study.folds))), []
+    shared = study.preprocess is None and len(study.gammas) >= least and suits_holding(study)
+    # The larger gammas of a rising list take longest, so they go first.
+    for index, gamma in reversed(list(enumerate(study.gammas))):
+        tasks += [(index, folds)] if shared and gamma != "scale" else [(index, [fold]) for fold in folds]
+    return tasks
+
+
+def _run(study: Study, task: Task, threads: int) -> list[Trial]:
+    gamma, folds = task
+    trials = climb(study, gamma, folds, threads) if suits_holding(study) else None
+    return trials or [trial for fold in folds for trial in walk(study, gamma, fold, threads)]
 
 
 def _joblib_client() -> Any:
@@ -39,10 +65,9 @@ def _joblib_client() -> Any:
     return getattr(joblib.parallel.get_active_backend()[0], "client", None)
 
 
-def _on_cluster(
-    client: Any, study: Study, paths: list[tuple[int, int]], receive: Callable[[list[Trial]], None]
-) -> None:
+def _on_cluster(client: Any, study: Study, receive: Callable[[list[Trial]], None]) -> None:
+    tasks = _tasks(study, 2 * sum(client.nthreads().values()))
     with joblib.parallel_config(backend="dask", client=client, scatter=[study]):
         run = joblib.Parallel(n_jobs=-1, batch_size=1, pre_dispatch="all", return_as="generator_unordered")
-        for done in run(joblib.delayed(walk)(study, *path, 1) for path in paths):
+        for done in run(joblib.delayed(_run)(study, task, 1) for task in tasks):
             receive(done)
