@@ -119,7 +119,8 @@ def _class_weight(words: Sequence[str], classes: Sequence[Any]) -> str | dict[An
     if [word.lower() for word in words] == ["balanced"]:
         return "balanced"
     # A class may itself hold "=" or ",", so a pair ends only at a number before a comma or the end.
-    pair, weights = r"(.+?)[=:]\s*(\d*\.?\d+(?:[eE][-+]?\d{1,2})?)\s*(?:,|\Z)", {}
+    pair = r"(.+?)[=:]\s*(\d*\.?\d+(?:[eE][-+]?\d{1,2})?)\s*(?:,|\Z)"
+    weights = dict.fromkeys(classes, 1.0)
     for word in words:
         if re.sub(pair, "", word) or not word:
             raise InputError(f"--class-weight must be balanced, or like yes=5,no=1, not {word!r}")

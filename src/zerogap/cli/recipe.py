@@ -15,12 +15,12 @@ import zerogap
 from zerogap.arrays import Array, Matrix
 from zerogap.backends.dask.connection import connect
 from zerogap.cli.arguments import PROBLEM_PARAMETERS, flag, stated_parameters
-from zerogap.cli.printing import tell
+from zerogap.cli.printing import shown, tell
 from zerogap.errors import InputError
 from zerogap.io.encoding import Encoder
 from zerogap.io.model_file import StoredModel
 from zerogap.io.schema import Dataset
-from zerogap.svm.scoring import Folds, make_folds, named_scorer
+from zerogap.svm.scoring import ONE_SIDED_SCORES, Folds, make_folds, named_scorer
 
 FOLDS = 5
 _FITS_IN_A_SEARCH = 100
@@ -123,16 +123,24 @@ def make_recipe(arguments: argparse.Namespace, dataset: Dataset) -> Recipe:
         parameters |= _in_target_units(name, parameters, target, arguments.tune)
     if arguments.scheduler and (name.startswith("Linear") or (schema.serials and not arguments.tune)):
         raise InputError("--scheduler is for --tune, and for kernel models with a built-in kernel")
-    if arguments.scoring and (target is None or schema.task == "one-class"):
-        raise InputError("--scoring needs a target, and one-class learning has none")
-    scoring = named_scorer(arguments.scoring, target) if arguments.scoring and target is not None else None
-    if arguments.scoring in ("neg_log_loss", "neg_brier_score") and not arguments.probability:
-        raise InputError(f"--scoring {arguments.scoring} needs --probability")
+    scoring = _scorer(arguments, dataset) if arguments.scoring else None
     if arguments.tune:
         estimator = _tuner(name, arguments, parameters).set_params(scoring=scoring)
     else:
         estimator.set_params(**parameters)
     return Recipe(dataset, estimator, standardise, arguments.seed, arguments.scheduler)
+
+
+def _scorer(arguments: argparse.Namespace, dataset: Dataset) -> Any:
+    name, target = arguments.scoring, dataset.target
+    if target is None or dataset.schema.task == "one-class":
+        raise InputError("--scoring needs a target, and one-class learning has none")
+    scorer = named_scorer(name, target)
+    if name in ("neg_log_loss", "neg_brier_score") and not arguments.probability:
+        raise InputError(f"--scoring {name} needs --probability")
+    if name in ONE_SIDED_SCORES:
+        tell(f"for {name}, the positive class is {shown(target.max())}")
+    return scorer
 
 
 def _tuner(name: str, arguments: argparse.Namespace, parameters: dict[str, Any]) -> Any:

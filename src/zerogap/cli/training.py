@@ -58,10 +58,10 @@ def _fit(recipe: Recipe) -> tuple[StoredModel, Any]:
         rows = recipe.dataset.rows[error.weights > 0].tolist()
         listed = ", ".join(map(str, rows[:20])) + (", ..." if len(rows) > 20 else "")
         first, second = (shown(label) for label in error.classes)
-        raise InputError(
-            f"no hard margin exists: classes {first} and {second} overlap, as the file's rows {listed} "
-            "prove; use a finite -C"
-        ) from None
+        claim = f"no hard margin exists: classes {first} and {second} overlap"
+        if recipe.dataset.schema.task == "regression":
+            claim = "no function of this kernel stays within epsilon of every target"
+        raise InputError(f"{claim}, as the file's rows {listed} prove; use a finite -C") from None
 
 
 def _score(recipe: Recipe, arguments: argparse.Namespace) -> dict[str, Any] | None:

@@ -106,7 +106,7 @@ def parse_libsvm_model(content: bytes, source: str, n_jobs: int | None = None) -
         )
     # LIBSVM ends every line with a space and a newline, and nothing else shows a cut within the last one.
     if body[-1:].strip() or (body.endswith(b" ") and re.search(rb" [\r\n]", body)):
-        raise InputError(f"{source} seems truncated: its last line has no line end")
+        raise InputError(f"{source} seems truncated: its last line has no line end; if it is whole, add one")
     return LibsvmModel(svm_type, kernel_type, header, vectors)
 
 

@@ -13,6 +13,8 @@ from zerogap.errors import InputError
 
 Folds = list[tuple[Array, Array]]
 """Each fold's training rows and held-out rows."""
+ONE_SIDED_SCORES = ("f1", "precision", "recall", "jaccard", "average_precision")
+"""The scores that depend on which of two classes is the positive one."""
 
 
 def make_folds(rows: int, count: int, labels: Array | None, groups: Array | None, seed: int) -> Folds:
@@ -46,7 +48,7 @@ def named_scorer(name: str, target: Array) -> Any:
     """scikit-learn's scorer of that name. Of two classes, the one that sorts last is the positive one."""
     if name not in metrics.get_scorer_names():
         raise InputError(f"--scoring must be one of {', '.join(metrics.get_scorer_names())}; not {name!r}")
-    if name not in ("f1", "precision", "recall", "jaccard", "average_precision"):
+    if name not in ONE_SIDED_SCORES:
         return metrics.get_scorer(name)
     if len(np.unique(target)) != 2:
         raise InputError(f"--scoring {name} is for two classes; try f1_macro or balanced_accuracy")
