@@ -159,9 +159,10 @@ def _sweep(
                 _prefetch(beta, later)
                 _prefetch(terms, 5 * later)
                 _prefetch(terms, 5 * later + 4)
-                for line in range(min(16, np.int64(starts[soon + 1] - starts[soon]) // 8 + 1)):
-                    _prefetch(values, np.int64(starts[soon]) + 8 * line)
-                    _prefetch(columns, np.int64(starts[soon]) + 8 * line if len(columns) else 0)
+                first, last = np.int64(starts[soon]), np.int64(starts[soon + 1])
+                for entry in range(first, last if last < first + 128 else first + 128, 8):
+                    _prefetch(values, entry)
+                    _prefetch(columns, entry if len(columns) else 0)
             row = order[place]
             lower, upper, ridge, old = terms[row, 1], terms[row, 2], terms[row, 3], beta[row]
             pull = terms[row, 0] - ridge * old - dot_row(starts, columns, values, row, w)
