@@ -62,11 +62,15 @@ class CudaGram(Gram):
         def run(span: tuple[int, int]) -> None:
             arguments = form.rows, channel.words, span[0], segments, count, len(sources), channel.out
             grid = (span[1] - span[0]) * segments, 1
-            channel.launch(tiles.weighted_sums, form.variant, grid, arguments + form.arguments, **form.options)
+            channel.launch(
+                tiles.weighted_sums, form.variant, grid, arguments + form.arguments, **form.options
+            )
             channel.wait()
 
         # Launches of about a third of a second let Ctrl-C through.
-        parallel_map(run, spans(strips, count * len(sources) / segments * self.nanoseconds(precise) / 10, 1), 1)
+        parallel_map(
+            run, spans(strips, count * len(sources) / segments * self.nanoseconds(precise) / 10, 1), 1
+        )
         results = channel.wait(2 * count).copy()
         return results[:count], results[count:]
 
@@ -107,11 +111,18 @@ class CudaGram(Gram):
         channel, form, problems = Channel.to(self.device), self._forms[precise], len(sizes)
         strides, group = (sizes + 15) // 16 * 16, blocks.group[:count].astype(np.int64)
         starts, groups = bounds_of(sizes * strides), int(group.max()) + 1
-        more = blocks.budgets[:problems], blocks.goals[:problems], *(array[:count] for array in blocks[1:5]), group
+        more = (
+            blocks.budgets[:problems],
+            blocks.goals[:problems],
+            *(array[:count] for array in blocks[1:5]),
+            group,
+        )
         matrices = self._fill(rows, blocks.bounds, (starts[:-1], strides), int(starts[-1]), form, more)
         arguments = matrices, channel.words, problems, count, channel.out, lanes, groups
         warps = max(1, min(16, lanes // TUNE["warps"]))
-        channel.launch(smo.solve_blocks, (precise, lanes, groups, warps), (problems, 1), arguments, num_warps=warps)
+        channel.launch(
+            smo.solve_blocks, (precise, lanes, groups, warps), (problems, 1), arguments, num_warps=warps
+        )
         results = channel.wait(2 * count + problems)
         blocks.beta[:count], blocks.residual[:count] = results[:count], results[count : 2 * count]
         blocks.steps[:problems] = results[2 * count :]

@@ -18,7 +18,7 @@ from zerogap.backends.rounding import FLOAT64_WEIGHTS, SINGLE_ROUNDOFF, SingleRo
 
 _CHUNK_ENTRIES = 1 << 25
 """Temporaries cover this many entries at a time, so that they add little to the data's own memory."""
-TUNE = {'warps': 128, 'pw': 4, 'dw': 4, 'st': 2, 'ph': 128, 'pb': 64, 'db': 64}
+TUNE = {"warps": 128, "pw": 4, "dw": 4, "st": 2, "ph": 128, "pb": 64, "db": 64}
 _MODEST_NORM = 64.0
 """Beyond this γ‖x‖², float64 RBF values come from differences instead of inner products."""
 
@@ -165,4 +165,6 @@ class DevicePoints:
         rows, constants = (entries, *self._structure, offsets, slop), (self.kernel.code, mode.value, *shape)
         options = {"num_warps": TUNE["pw" if mode == tiles.PADDED else "dw"], "num_stages": TUNE["st"]}
         variant = *constants, *options.values(), *((array.dtype, array.data_ptr() % 16) for array in rows)
-        return Form(rows, (form, width, self.kernel.degree, *constants), variant, options, shape[2], slop.dtype)
+        return Form(
+            rows, (form, width, self.kernel.degree, *constants), variant, options, shape[2], slop.dtype
+        )

@@ -25,6 +25,16 @@ def _best(scores: tl.tensor, lanes: tl.tensor, SIGNED: tl.constexpr) -> tl.tuple
     return score, (key & (lanes.shape[0] - 1)).to(tl.int32)
 
 
+@triton.jit
+def _variable(beta: tl.tensor, count: tl.tensor) -> tl.tuple:
+    """A variable's value and bounds."""
+    return (
+        tl.load(beta, volatile=True),
+        tl.load(beta + 2 * count, volatile=True),
+        tl.load(beta + 3 * count, volatile=True),
+    )
+
+
 @triton.jit(do_not_specialize=["problems", "count"])
 def solve_blocks(
     matrices: tl.tensor,
@@ -75,14 +85,20 @@ def solve_blocks(
                 curves = tl.maximum(diagonal + corner - 2.0 * row_up, flattest)
                 root_gain, j = _best(slope * tl.rsqrt(curves), lanes, False)
                 j = tl.minimum(j, last)
-                row_down = tl.load(matrix + j * stride + lanes, mask=lanes < stride, other=0.0)
-                other_corner, between = tl.load(matrix + j * (stride + 1)), tl.load(matrix + i * stride + j)
-                up, up_floor, up_ceiling = tl.load(beta + i), tl.load(lower + i), tl.load(upper + i)
-                down, down_floor, down_ceiling = tl.load(beta + j), tl.load(lower + j), tl.load(upper + j)
-                # All warps must read the pair before one writes it. This also sends the loads off together.
+                # Volatile loads leave in this order, at once; otherwise the compiler queues them one behind another.
+                row_down = tl.load(matrix + j * stride + lanes, mask=lanes < stride, other=0.0, volatile=True)
+                pair = (
+                    tl.load(matrix + j * (stride + 1), volatile=True),
+                    tl.load(matrix + i * stride + j, volatile=True),
+                )
+                up, up_floor, up_ceiling = _variable(beta + i, count)
+                down, down_floor, down_ceiling = _variable(beta + j, count)
+                # All warps must read the pair before one writes it.
                 tl.debug_barrier()
-                length = root_gain * tl.rsqrt(tl.maximum(other_corner + corner - 2.0 * between, flattest))
-                step = tl.minimum(unit * length.to(tl.float64), tl.minimum(up_ceiling - up, down - down_floor))
+                length = root_gain * tl.rsqrt(tl.maximum(pair[0] + corner - 2.0 * pair[1], flattest))
+                step = tl.minimum(
+                    unit * length.to(tl.float64), tl.minimum(up_ceiling - up, down - down_floor)
+                )
                 step = tl.where(i == j, 0.0, step)
                 up = tl.where(step == up_ceiling - up, up_ceiling, tl.minimum(up + step, up_ceiling))
                 down = tl.where(step == down - down_floor, down_floor, tl.maximum(down - step, down_floor))

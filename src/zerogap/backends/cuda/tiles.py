@@ -133,7 +133,10 @@ def weighted_sums(
     if begin < end:
         reals, places = words.to(tl.pointer_type(tl.float64)), begin + tl.arange(0, HEIGHT)
         rows, unit = 2 * segments + 3, tl.load(reals)
-        targets, sources_end = tl.load(words + rows + tl.minimum(places, end - 1)), tl.load(words + segments + 3 + segment)
+        targets, sources_end = (
+            tl.load(words + rows + tl.minimum(places, end - 1)),
+            tl.load(words + segments + 3 + segment),
+        )
         sums, sizes = tl.zeros((HEIGHT,), tl.float64), tl.zeros((HEIGHT,), tl.float64)
         floor = tl.load(form + 2).to(points[3].dtype.element_ty)
         relative, per_unit = tl.load(form + 1).to(floor.dtype), 1.0 / unit
@@ -174,7 +177,12 @@ def rectangles(
     """`words` is `count` rectangles (see `launch_rectangles`), then their rows. Spare columns become 0."""
     task, rows = words + 6 * (tl.program_id(0) % count), words + 6 * count
     lines = tl.program_id(0) // count * HEIGHT + tl.arange(0, HEIGHT)
-    first, end, right_first, right_end = tl.load(task), tl.load(task + 1), tl.load(task + 2), tl.load(task + 3)
+    first, end, right_first, right_end = (
+        tl.load(task),
+        tl.load(task + 1),
+        tl.load(task + 2),
+        tl.load(task + 3),
+    )
     if first + tl.program_id(0) // count * HEIGHT < end:
         a, stride = tl.load(rows + tl.minimum(first + lines, end - 1)), tl.load(task + 5)
         origins, inside = (out + tl.load(task + 4) + lines * stride)[:, None], (first + lines < end)[:, None]
