@@ -16,7 +16,7 @@ from zerogap.svm import validation
 from zerogap.svm.kernel.calibration import calibrate
 from zerogap.svm.kernel.estimator import KernelSVM
 from zerogap.svm.kernel.formulation import Examples, Formulation, SoftMargin
-from zerogap.svm.kernel.nu import NuMargin, refuse_infeasible_nu, refuse_zero_margin
+from zerogap.svm.kernel.nu import NuMargin, refuse_infeasible_nu, refuse_zero_margin, warn_of_scaled_classes
 from zerogap.svm.kernel.rows import RowSummary
 from zerogap.svm.kernel.separability import refuse_identical_rows, refuse_overlap
 from zerogap.svm.kernel.space import Space
@@ -31,7 +31,8 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
         self.class_weight_ = validation.class_weights(self.class_weight, self.classes_, labels, weights)
         weights = weights * self.class_weight_[labels]
         if np.count_nonzero(np.bincount(labels, weights)) < 2:
-            raise ValueError("Invalid input - all samples with positive weights belong to the same class.")
+            consequence = ", so the specified nu is infeasible" if hasattr(self, "nu") else ""
+            raise ValueError(f"Invalid input - all samples with positive weights belong to the same class{consequence}.")
         return Examples.weighted(labels, len(self.classes_), labels, weights, getattr(self, "C", 1.0))
 
     def _wants_probabilities(self) -> bool:
@@ -184,8 +185,9 @@ class NuSVC(KernelClassifier):
 
     def _formulate(self, examples: Examples, summary: RowSummary | None) -> Formulation:
         formulation = NuMargin(examples, summary, self.nu)
-        refuse_infeasible_nu(formulation, self.class_weight_, self.classes_)
+        refuse_infeasible_nu(formulation, self.class_weight_)
         return formulation
 
     def _examine(self, formulation: Formulation, trained: Trained, space: Space) -> None:
         refuse_zero_margin(formulation, trained.verdicts, self.nu, self.classes_)
+        warn_of_scaled_classes(formulation, self.nu, self.classes_)

@@ -292,9 +292,9 @@ class _Solver:
             own["precise"], own["newton"] = True, own["stalled"] or own["precise"]
         if verdict["kkt_holds"]:
             own["goal"] = min(own["goal"], violation / 4)
-            if own["newton"]:
+            if own["newton"] or own["cushion"]:
                 wanted = min(max(2 * violation, 4 * noise / verdict["unit"]), tol / 8) * verdict["unit"]
-                own["cushion"] = min(wanted, own["widest_cushion"])
+                own["cushion"] = min(wanted, own["widest_cushion"], tol * abs(dual) / max(3 * verdict["mass"], 1e-300))
                 own["goal"] = min(own["goal"], own["cushion"] / verdict["unit"] / 2)
         own["dual"], own["stalled"] = dual, False
         own["round_limit"] = own["rounds"] + 200 + self.sizes[problem, 0] // 16

@@ -56,12 +56,13 @@ _STEPS_PER_VARIABLE = 12
 
 
 @helper(allocates=False)
-def _tighten(own: Any, tol: float, unit: float, plain_gap: float) -> bool:
+def _tighten(own: Any, tol: float, unit: float, plain_gap: float, mass: float) -> bool:
     """The violation is small enough but the gap is not. Returns whether the cushion has changed."""
     wanted = 0.9 * tol * abs(own.dual)
-    if own.gap > 8 * wanted and own.gap > 30 * plain_gap and own.widest_cushion > 0:
+    if own.gap > 8 * wanted and own.gap > 30 * plain_gap and min(own.widest_cushion, wanted) > 0:
         # A large C magnifies the least shortfall of a margin, so aim a little beyond the margins.
-        own.goal = min(own.goal, tol / 8, own.widest_cushion / unit)
+        # That itself adds the cushion times Σ|β| to the gap.
+        own.goal = min(own.goal, tol / 8, own.widest_cushion / unit, wanted / (3 * mass * unit))
         own.cushion = own.goal * unit
         return True
     if own.gap > wanted:
@@ -122,14 +123,14 @@ def plan(
             thresholds = (thresholds[0] if which else threshold, threshold)
             own.violation, own.free = max(own.violation, top - bottom), own.free + free
         own.first_threshold, own.second_threshold = thresholds
-        urgent, error, own.gap, plain_gap = rate(batch, iterate, active, thresholds, own.cushion, scratch[0])
+        urgent, error, own.gap, plain_gap, mass = rate(batch, iterate, active, thresholds, own.cushion, scratch[0])
         if inclusive:
             # This threshold will be raised until no free variable has a loss.
             own.gap = plain_gap = 2 * plain_gap
         unit = abs(thresholds[0] - thresholds[1]) / 2 if relative else 1.0
         own.action = REFRESH
         reached = own.violation <= own.goal * unit and own.cushion == 0 and not own.newton
-        if reached and _tighten(own, tol, unit, plain_gap):
+        if reached and _tighten(own, tol, unit, plain_gap, mass):
             continue
         goal, noise = own.goal * unit, error / PESSIMISM * (4 if own.precise else 1)
         spent = halted or own.stalled or own.steps >= max_iter or own.rounds >= own.round_limit

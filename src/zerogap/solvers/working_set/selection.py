@@ -14,11 +14,11 @@ from zerogap.solvers.working_set.levels import select_largest
 def rate(batch: Any, iterate: Any, slots: Array, thresholds: Any, cushion: float, urgency: Array) -> Any:
     """Set each slot's urgency: its violation, or minus its distance from having one.
 
-    Returns how many are not negative, the largest error among those, and the gap with its part from Σ|β||e|.
+    Returns how many are not negative, the largest error among those, the gap, its part from Σ|β||e|, and Σ|β|.
     """
     target, lower, upper, group = batch[2:6]
     beta, values, errors = iterate[:3]
-    urgent, error, gap, plain_gap = 0, 0.0, 0.0, 0.0
+    urgent, error, gap, plain_gap, mass = 0, 0.0, 0.0, 0.0, 0.0
     for k in range(len(slots)):
         slot, score = at(slots, k), -np.inf
         for i in range(slot, len(beta), len(values)):
@@ -29,10 +29,11 @@ def rate(batch: Any, iterate: Any, slots: Array, thresholds: Any, cushion: float
             room = (high if excess > 0 else low) - own
             gap += (room if abs(room) < np.inf else own) * excess
             plain_gap += abs(own * excess) if room != 0 else 0.0
+            mass += abs(own)
         urgency[k] = score
         urgent += score >= 0
         error = max(error, at(errors, slot) if score >= 0 else 0.0)
-    return urgent, error, gap, plain_gap
+    return urgent, error, gap, plain_gap, mass
 
 
 @helper(allocates=False)

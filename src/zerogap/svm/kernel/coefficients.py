@@ -41,7 +41,9 @@ def collect(
     problems, rows, values = entries
     examples = formulation.examples
     if len(formulation.rows) < len(formulation.used):
+        values = values / formulation.cap_factors(problems, rows)
         problems, rows, values = _share_among_copies(formulation, problems, rows, values)
+        values = values * formulation.cap_factors(problems, rows)
     places = np.zeros(len(examples.caps), np.int64)
     places[rows] = 1
     support = formulation.used[places[formulation.used] > 0]
@@ -72,7 +74,7 @@ def _share_among_copies(
         before = np.zeros(members.shape)
         caps[members[:, :-1]].cumsum(axis=1, out=before[:, 1:])
         shares = np.where(
-            size >= formulation.caps[rows[own], None], caps[members], np.clip(size - before, 0, caps[members])
+            size >= (1 - 1e-15) * formulation.caps[rows[own], None], caps[members], np.clip(size - before, 0, caps[members])
         )
         entry, copy = shares.nonzero()
         shared.append(

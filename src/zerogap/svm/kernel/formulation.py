@@ -106,6 +106,10 @@ class Formulation(ABC):
         first, second = self.pairs[0][problems], self.pairs[1][problems]
         return np.where(self.examples.labels[rows] == first, second - 1, first)
 
+    def cap_factors(self, problems: Array, rows: Array) -> Array:
+        """Each row's cap in its problem, as a multiple of its entry in `caps`."""
+        return np.ones(len(rows))
+
     @abstractmethod
     def batch(self, problems: Array) -> Batch:
         """These problems' duals."""

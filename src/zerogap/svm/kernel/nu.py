@@ -4,6 +4,7 @@ That sum is ν times the caps' sum, split evenly where there are two groups. The
 unknowns of the primal: the margin in classification, the tube's width in regression, and the one-class offset.
 """
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -82,19 +83,35 @@ class OneClass(NuFormulation):
 
 
 class NuMargin(NuFormulation, SoftMargin):
-    """ν-classification: p = 0, and each class is a group. The model is β over the margin ρ."""
+    """ν-classification: p = 0, and each class is a group. The model is β over the margin ρ.
+
+    Each class of a pair must hold half of ν. Where one is too light for that, the other's caps are scaled down.
+    """
 
     def batch(self, problems: Array) -> Batch:
         soft = super().batch(problems)
-        weights = np.add.reduceat(np.column_stack((soft.upper, -soft.lower)), soft.bounds[:-1])
-        # Class weights and folds can put ν beyond a pair's reach. It then gets the largest ν that is not.
-        mass = np.minimum(self.nu * weights.sum(axis=1) / 2, weights.min(axis=1))
+        weights, scales = self._balance(problems)
+        mass = np.minimum(self.nu * (weights * scales).sum(axis=1) / 2, weights.min(axis=1))
+        if (scales < 1).any():
+            factors = self.cap_factors(problems.repeat(np.diff(soft.bounds)), soft.rows)
+            soft = soft._replace(lower=soft.lower * factors, upper=soft.upper * factors)
         return soft._replace(
             target=np.zeros(len(soft.rows)),
             group=(soft.target < 0).astype(np.int8),
             totals=np.column_stack((mass, -mass)),
             relative=True,
         )
+
+    def _balance(self, problems: Array) -> tuple[Array, Array]:
+        """For both classes of each pair: its weight, and the factor that brings ν within the other's reach."""
+        labels, pairs = self.examples.labels, np.column_stack(self.pairs)[problems]
+        weights = np.bincount(labels[self.rows], self.caps[self.rows], self.examples.classes)[pairs]
+        most = weights[:, ::-1] * (2 / self.nu - 1)
+        return weights, np.divide(most, weights, out=np.ones(most.shape), where=weights > (1 + 1e-12) * most)
+
+    def cap_factors(self, problems: Array, rows: Array) -> Array:
+        scales = self._balance(np.arange(len(self.sizes)))[1]
+        return np.asarray(scales[problems, 1 * (self.examples.labels[rows] != self.pairs[0][problems])])
 
     def resume(self, batch: Batch, coefficients: Array) -> Array:
         counts, starts = np.diff(batch.bounds), batch.bounds[:-1]
@@ -110,7 +127,13 @@ class NuMargin(NuFormulation, SoftMargin):
     def read(self, batch: Batch, beta: Array, thresholds: Array) -> tuple[Array, Array]:
         margins = (thresholds[:, 1] - thresholds[:, 0]) / 2
         margins[margins == 0] = 1.0
-        return margins, thresholds.mean(axis=1) / margins
+        # Beside a scaled class the other is wholly inside the margin, so widening the margin on its side stays
+        # optimal. The weight that scaling removed moves the boundary that way, as it would move the log-odds.
+        ends = np.column_stack((batch.bounds[:-1], batch.bounds[1:] - 1))
+        scales = (batch.upper[ends] - batch.lower[ends]) / self.caps[batch.rows[ends]]
+        shifts = np.log(scales[:, 1] / scales[:, 0]) / 2 * (margins > 0)
+        widening = 1 + np.abs(shifts)
+        return margins * widening, (thresholds.mean(axis=1) / margins + shifts) / widening
 
     def recover(
         self, batch: Batch, coefficients: Array, intercepts: Array, values: Array, tol: float
@@ -173,27 +196,39 @@ class NuTube(NuFormulation):
         return beta, intercepts[:, None] + np.array([epsilon, -epsilon]), np.ones(1)
 
 
-def refuse_infeasible_nu(formulation: NuMargin, class_weights: Array, classes: Array) -> None:
-    """Each class of a pair must hold half of ν, with the class weights or without them."""
-    examples, (first, second) = formulation.examples, (side[formulation.posed] for side in formulation.pairs)
-    weighted = np.bincount(examples.labels, examples.caps, len(classes))
-    totals = np.stack((weighted, weighted / np.where(class_weights > 0, class_weights, 1.0)))
-    reach = (
-        2 * np.minimum(totals[:, first], totals[:, second]) / (totals[:, first] + totals[:, second])
-    ).max(axis=0)
-    if formulation.nu > (1 + 1e-12) * reach[worst := reach.argmin()]:
-        names = classes[[first[worst], second[worst]]].tolist()
+def _reaches(formulation: Formulation, weights: Array) -> Array:
+    """The largest feasible ν of each posed pair, for classes of these weights."""
+    first, second = (weights[side[formulation.posed]] for side in formulation.pairs)
+    return np.asarray(2 * np.minimum(first, second) / (first + second))
+
+
+def refuse_infeasible_nu(formulation: NuMargin, class_weights: Array) -> None:
+    """Raise if ν suits no pair of classes, with the class weights or without them."""
+    weights = np.bincount(formulation.examples.labels, formulation.examples.caps, len(class_weights))
+    plain = weights / np.where(class_weights > 0, class_weights, 1.0)
+    reaches = _reaches(formulation, weights)
+    if formulation.nu > (1 + 1e-12) * max(reaches.max(), _reaches(formulation, plain).max()):
         raise ValueError(
-            f"The specified nu is infeasible: classes {names[0]!r} and {names[1]!r} differ so much in size that nu "
-            f"can be at most {reach[worst]:.6g}, not {formulation.nu:g}. Lower nu, or use class_weight='balanced'."
+            f"The specified nu is infeasible: the classes differ so much in size that nu can be at most "
+            f"{reaches.min():.6g}, not {formulation.nu:g}. Lower nu, or use class_weight='balanced'."
+        )
+
+
+def warn_of_scaled_classes(formulation: Formulation, nu: float, classes: Array) -> None:
+    reaches = _reaches(formulation, np.bincount(formulation.examples.labels, formulation.examples.caps, len(classes)))
+    if nu > (1 + 1e-12) * reaches.min():
+        first, second = classes[[side[formulation.posed[reaches.argmin()]] for side in formulation.pairs]].tolist()
+        warnings.warn(
+            f"Classes {first!r} and {second!r} differ so much in weight that nu can be at most {reaches.min():.6g}. "
+            f"In each such pair, the heavier class's weight was scaled down until nu={nu:g} is feasible.",
+            stacklevel=5,
         )
 
 
 def refuse_zero_margin(formulation: Formulation, verdicts: Array, nu: float, classes: Array) -> None:
     """Below some ν the classes' reduced hulls meet, so that w = 0 and no model has a unit margin."""
-    vanished = ~verdicts["kkt_holds"] & (
-        np.abs(verdicts["quadratic"]) <= verdicts["noise"] * verdicts["mass"]
-    )
+    margins = np.minimum(np.abs(verdicts["quadratic"]), verdicts["unit"] * verdicts["mass"])
+    vanished = ~verdicts["kkt_holds"] & (margins <= verdicts["noise"] * verdicts["mass"])
     for problem in vanished.nonzero()[0]:
         first, second = classes[[side[problem] for side in formulation.pairs]].tolist()
         raise ValueError(

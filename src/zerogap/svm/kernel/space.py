@@ -30,7 +30,10 @@ def resolve_gamma(gamma: str | float, summary: RowSummary, weights: Array) -> fl
         return 1.0 / features if gamma == "auto" else float(gamma)
     variance = summary.variance(weights)
     if not variance < np.inf or 0 < variance < 1e-300:
-        raise ValueError(f"The variance of X, {variance:g}, is beyond float64. Rescale the features.")
+        raise ValueError(
+            f"The dual coefficients or intercepts are not finite, because the variance of X, {variance:g}, is "
+            "beyond float64. Rescale the features."
+        )
     return 1.0 / (features * variance) if variance else 1.0
 
 
