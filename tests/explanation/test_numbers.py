@@ -8,8 +8,8 @@ from sklearn import svm as theirs
 from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import zerogap
 from tests.explanation.samples import SIX, blobs, explained, wave
@@ -150,6 +150,8 @@ def test_a_class_without_weight_has_no_part():
     X, y = blobs(3)
     e = explained(SVC(), X, y, 1.0 * (y > 0))
     assert [part.classes for part in e.parts] == [(2, 1)]
+    linear = explained(LinearSVC(), X, y, 1.0 * (y > 0))
+    assert [part.classes for part in linear.parts] == [(None, 1), (None, 2)]
     with pytest.raises(InputError, match="No part"):
         e.part(0, 1)
 
@@ -163,6 +165,8 @@ def test_pipelines_searches_and_data_frames():
     assert e.margins == pytest.approx((2 * y - 1) * search.decision_function(frame))
     assert e.names.features == ("length", "width")
     assert pandas.DataFrame(e.table()).set_index("row").loc["r7", "role"] == e.roles[7]
+    nameless = make_pipeline(make_union(FunctionTransformer()), SVC()).fit(frame, y)
+    assert explain(nameless, frame, y).names.features is None
 
 
 @pytest.mark.parametrize("model", [SVR(), LinearSVR(), OneClassSVM()])

@@ -157,5 +157,7 @@ def _cell(cell: Cell) -> str:
         return _tag("span", cell.text, f' class="badge {"good" if cell.good else "bad"}"')
     if isinstance(cell, Bar):
         side, width = "up" if cell.length >= 0 else "down", f"{abs(cell.length):.0%}"
-        return f'{escape(cell.text)}<span class="bar"><i class="{side}" style="width:{width}"></i></span>'
+        return (
+            f'<span class="bar"><i class="{side}" style="width:{width}"></i></span>{_tag("span", cell.text)}'
+        )
     return escape(printable(cell))

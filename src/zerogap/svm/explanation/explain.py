@@ -1,6 +1,7 @@
 """`explain`: any fitted SVM and its training rows in, an `Explanation` out."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 from typing import Any
 
@@ -68,9 +69,10 @@ def _innermost(model: Any, X: Any, columns: Any) -> tuple[Any, Any, Any]:
         return _innermost(model.best_estimator_, X, columns) if found else (model, X, columns)
     for _, step in model.steps[:-1]:
         if step not in (None, "passthrough"):
-            X = step.transform(X)
-            known = None if columns is None else np.asarray(columns, str)
-            columns = step.get_feature_names_out(known) if hasattr(step, "get_feature_names_out") else None
+            X, known, columns = step.transform(X), columns, None
+            # A step, or one nested in it, may be unable to name its output.
+            with suppress(AttributeError):
+                columns = step.get_feature_names_out(None if known is None else np.asarray(known, str))
     return _innermost(model.steps[-1][1], X, columns)
 
 

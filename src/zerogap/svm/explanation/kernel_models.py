@@ -88,7 +88,7 @@ class KernelReading(Reading):
             number, batch = int(problems[0]), formulation.batch(problems)
             stored, b = read(problems, batch), self._coefficients.intercepts[problems]
             values = decisions[formulation.coefficient_lines(problems, batch.rows), batch.rows]
-            _, thresholds, divisors = formulation.recover(batch, stored, b, values - b, self.tol)
+            _, thresholds, divisors = formulation.recover(batch, stored, b, values - b, tol=0.0)
             order = batch.rows.argsort(kind="stable")
             rows, stored, values = batch.rows[order], stored[order], values[order]
             normal = None if normals is None else normals[[number]]

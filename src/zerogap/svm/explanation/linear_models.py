@@ -38,8 +38,10 @@ class LinearReading(Reading):
         self.intercept_scaling = objective.scaling if objective.scaling < math.inf else None
         names = ("multi_class", "C") if objective.joint else ("penalty", "loss", "C", "epsilon")
         self.parameters = {name: getattr(model, name) for name in names if hasattr(model, name)}
+        # Crammer–Singer's solver leaves exact zeros sooner, and its last digits cost ten times the fit.
+        tol = self.tol / 20 if objective.joint else min(self.tol / 20, _WITNESS_TOL)
         with Limits(max_iter=2000) as limits:
-            witnesses = train(objective, min(self.tol / 20, _WITNESS_TOL), limits, self._threads)
+            witnesses = train(objective, tol, limits, self._threads)
         answers = stored_answers(
             model, objective, [_swept(each.answer.beta, objective.costs) for each in witnesses]
         )
@@ -54,6 +56,7 @@ class LinearReading(Reading):
             self.parts = tuple(
                 self._alone(number, answer, certificate_of(certificate, number))
                 for number, answer in enumerate(answers)
+                if objective.part(number).rising.any()  # A class that weighs nothing has no part.
             )
 
     def _part(self, w: Array, b: float, **fields: Any) -> Part:

@@ -98,7 +98,8 @@ class Part:
     @cached_property
     def codes(self) -> Array:
         """A row gets the benefit of `slack` only on a side that its multiplier forbids."""
-        clearances, rounding = self.clearances, min(1e-9 * (1 + abs(self.b)), self.slack / 100)
+        clearances = self.clearances
+        rounding = min(1e-9 * (np.abs(self.margins).max() + abs(self.b)), self.slack / 100)
         codes = np.full(len(self.rows), TOUCHING, np.int8)
         codes[clearances > np.where(self.multipliers > 0, self.slack, rounding)] = CLEAR
         codes[clearances < -np.where(self.saturated, rounding, self.slack)] = VIOLATING

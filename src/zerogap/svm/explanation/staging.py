@@ -26,7 +26,7 @@ from zerogap.svm.kernel.space import take_rows
 if TYPE_CHECKING:
     from zerogap.svm.explanation.record import Explanation
 
-MOST_DOTS, MOST_ARROWS = 2000, 60
+MOST_DOTS, MOST_RINGS, MOST_ARROWS = 2000, 300, 60
 _GRID_WIDTH, _BINS = 240, 60
 
 
@@ -99,7 +99,8 @@ def _distribution(whole: "Explanation", part: Part | None) -> tuple[Scene, str]:
             boundary, axis, caption = 0.0, "decision value f(x)", "Rows below 0 are outliers."
     marks = [*(band[:2] if band else ()), 0.0]
     low, high = min(*marks, values.min()), max(*marks, values.max())
-    inner = np.quantile(values, (0.005, 0.995))
+    tail = min(0.005, 50 / len(values))
+    inner = np.quantile(values, (tail, 1 - tail))
     near = min(*marks, inner[0]), max(*marks, inner[1])
     if 0 < 1.5 * (near[1] - near[0]) < high - low:
         low, high = near
@@ -152,8 +153,9 @@ def _grid(points: Array, roomy: bool) -> tuple[Array, Array, Array]:
 
 def _shown(part: Part) -> tuple[Array, Array, str]:
     """The places in a part that get a dot, the sign of those that get an arrow, and the caption's admission."""
-    shown = _sample(len(part.rows), MOST_DOTS)
-    if np.count_nonzero(part.multipliers) <= MOST_DOTS // 10:
+    rings = int(np.count_nonzero(part.multipliers))
+    shown = _sample(len(part.rows), min(MOST_DOTS, MOST_RINGS * len(part.rows) // max(rings, 1)))
+    if rings <= MOST_RINGS:
         shown = np.union1d(shown, part.multipliers.nonzero()[0])
     support = part.multipliers[shown].nonzero()[0]
     signs = np.zeros(len(shown))
@@ -204,7 +206,7 @@ def _regions(whole: "Explanation") -> tuple[Scene, str]:
     rows, names = used[_sample(len(used), MOST_DOTS)], tuple(map(str, reading.classes.tolist()))
     marks = whole.multipliers[rows], whole.codes[rows] == WRONG
     caption = "The class that the model predicts at each point." + _admit(len(rows), len(used))
-    if np.count_nonzero(marks[0]) > MOST_DOTS // 5:
+    if np.count_nonzero(marks[0]) > MOST_RINGS:
         marks = np.zeros(len(rows)), np.zeros(len(rows), np.bool_)
         caption += " The support vectors are too many to ring."
     dots, xs, ys, nodes = _plane(whole, rows, reading.targets[rows], names, marks)
