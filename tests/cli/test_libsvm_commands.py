@@ -153,6 +153,15 @@ def test_verify_matches_rows_in_any_order_and_refuses_other_problems(run):
     assert "No row of the data" in run("verify m test -C 2 --epsilon 0.1", status=1).err
 
 
+@pytest.mark.parametrize("kind", ["-s 0 -c 4.1", "-s 3 -c 2 -p 0.3"])
+def test_verify_tells_apart_rows_that_differ_near_the_eighth_digit(run, libsvm, kind):
+    random = np.random.default_rng(0)
+    X = 8 + random.integers(2, size=(300, 2)) + random.integers(30, size=(300, 2)) * 1.3e-8
+    dump_svmlight_file(X, random.integers(3, size=300), "close", zero_based=False)
+    libsvm(f"svm-train -e 0.0001 {kind} close real")
+    run(f"verify real close {TYPES[kind]}")
+
+
 def test_verify_refuses_a_model_that_rounding_has_changed(run, libsvm):
     X = np.random.default_rng(0).normal(size=(60, 2))
     dump_svmlight_file(X + 1e6, X[:, 0] > 0, "far", zero_based=False)
@@ -218,11 +227,11 @@ def test_a_model_cut_anywhere_is_refused(run):
     Path("train").write_text("1 1:0.25 2:1\n-1 1:1 2:0.125\n")
     run("svm-train train m")
     content = Path("m").read_bytes()
-    for size in range(len(content)):
+    for size in range(len(content) - 1):
         Path("cut").write_bytes(content[:size])
         with pytest.raises(zerogap.InputError):
             zerogap.load("cut")
-    Path("windows").write_bytes(b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n"))
+    Path("windows").write_bytes(b"\xef\xbb\xbf" + content[:-1].replace(b"\n", b"\r\n"))
     assert run("predict windows train").lines == ["1", "-1"]
 
 

@@ -1,3 +1,4 @@
+import io
 import os
 import signal
 import subprocess
@@ -251,6 +252,24 @@ def test_data_too_small_to_score_still_gives_a_model(run):
     Path("two.csv").write_text("x,y\n0.5,a\n1.5,b\n")
     assert "could not be cross-validated" in run("train two.csv -o m.zg").err
     assert run("predict m.zg two.csv").lines == ["a", "b"]
+
+
+def test_a_stray_or_only_class_is_pointed_out(run, iris):
+    iris.loc[4, "species"] = "setsoa"
+    iris.to_csv("typo.csv", index=False)
+    outcome = run("train typo.csv --class-weight setsoa=2 -o m.zg")
+    assert "setsoa (row 6)" in outcome.err
+    assert "majority baseline" in outcome.out
+    iris.assign(checked="yes").to_csv("extra.csv", index=False)
+    assert "'checked', has only one class" in run("train extra.csv -o m.zg", status=1).err
+
+
+def test_labels_print_in_any_locale(run, monkeypatch):
+    Path("two.csv").write_text("x,y\n0.5,да\n1.5,нет\n", encoding="utf-8")
+    run("train two.csv -o m.zg")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "ascii"))
+    run("predict m.zg two.csv")
+    assert printed.getvalue().decode().split() == ["да", "нет"]
 
 
 def test_help_loads_no_numerical_library():

@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from zerogap.arrays import Array, Matrix
-from zerogap.certificate import Certificate
 from zerogap.cli.arguments import PROBLEM_PARAMETERS, data_options, stated_parameters
 from zerogap.cli.printing import tell
 from zerogap.errors import InputError
@@ -34,7 +33,6 @@ class ModelWithData:
     """The name of each column of `X`, or none."""
     dataset: Dataset
     """What was read: `rows` has the file's own row numbers, and `kept` the columns of `--keep`."""
-    stored_certificate: Certificate | None
     parameters: dict[str, Any]
     """Keywords for `verify`, where the options restate the problem."""
 
@@ -48,6 +46,8 @@ def open_model_with_data(arguments: argparse.Namespace, *, training_rows: bool) 
     """
     stored = read_model(arguments.model)
     estimator = copy(getattr(stored.estimator, "best_estimator_", stored.estimator))
+    if hasattr(estimator, "cv_results_"):
+        raise InputError(f"{arguments.model} holds a search with refit=False, and so no model")
     schema = stored.schema or _schema_of(stored)
     if training_rows and schema.serials and is_imported(estimator):
         dataset = _kernel_of_imported(estimator, arguments, schema)
@@ -80,9 +80,7 @@ def open_model_with_data(arguments: argparse.Namespace, *, training_rows: bool) 
     if training_rows and is_imported(estimator):
         (estimator, X), parameters = with_training_rows(estimator, X, y, **parameters), {}
     estimator, X = matched_in_width(estimator, X)
-    return ModelWithData(
-        estimator, X, y, names, dataset, getattr(stored.estimator, "certificate_", None), parameters
-    )
+    return ModelWithData(estimator, X, y, names, dataset, parameters)
 
 
 def _schema_of(stored: StoredModel) -> Schema:

@@ -4,6 +4,8 @@ import argparse
 import time
 from typing import Any
 
+import numpy as np
+
 from zerogap.cli.cross_validation import cross_validate
 from zerogap.cli.printing import describe_scores, facts, print_json, shown, tell
 from zerogap.cli.recipe import FOLDS, Recipe, make_recipe
@@ -12,6 +14,7 @@ from zerogap.io.data_files import read_training_data
 from zerogap.io.model_file import StoredModel, write_model
 from zerogap.io.options import DataOptions
 from zerogap.io.schema import Dataset
+from zerogap.io.source import quoted
 
 _CHEAP_WORK = 2e10
 """About a second for one fit."""
@@ -29,6 +32,8 @@ def train(arguments: argparse.Namespace, options: DataOptions) -> None:
     # Shown before the fit, so that a wrong guess can be interrupted.
     if not arguments.json:
         print(_describe_data(dataset, arguments, inferred=options.task is None), flush=True)
+    if schema.task == "classification":
+        _check_classes(dataset)
     recipe = make_recipe(arguments, dataset)
 
     start = time.perf_counter()
@@ -49,6 +54,16 @@ def train(arguments: argparse.Namespace, options: DataOptions) -> None:
         print_json(result | {"cross_validation": scores, "notes": dataset.notes, "seconds": seconds})
     elif scores is not None:
         print("", _describe_validation(scores, arguments), sep="\n")
+
+
+def _check_classes(dataset: Dataset) -> None:
+    classes, firsts, counts = np.unique(np.asarray(dataset.target), return_index=True, return_counts=True)
+    if len(classes) == 1:
+        target = f"the target, {quoted(dataset.schema.target)}," if dataset.schema.target else "the label"
+        raise InputError(f"{target} has only one class, {shown(classes[0])}; see --target and --task")
+    lone = [f"{shown(classes[k])} (row {dataset.rows[firsts[k]]})" for k in np.flatnonzero(counts == 1)]
+    if lone and counts.max() > 1:
+        tell(f"{len(lone):,} class(es) have a single row, as a typing error would: {', '.join(lone[:5])}")
 
 
 def _fit(recipe: Recipe) -> tuple[StoredModel, Any]:

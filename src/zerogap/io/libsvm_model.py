@@ -104,10 +104,17 @@ def parse_libsvm_model(content: bytes, source: str, n_jobs: int | None = None) -
             f"{source} is truncated or was altered: it has {len(vectors.lines):,} support vectors, but its "
             f"total_sv is {header['total_sv'][0]:,}"
         )
-    # LIBSVM ends every line with a space and a newline, and nothing else shows a cut within the last one.
-    if body[-1:].strip() or (body.endswith(b" ") and re.search(rb" [\r\n]", body)):
+    if not _ends_whole(body, vectors):
         raise InputError(f"{source} seems truncated: its last line has no line end; if it is whole, add one")
     return LibsvmModel(svm_type, kernel_type, header, vectors)
+
+
+def _ends_whole(body: bytes, vectors: LibsvmData) -> bool:
+    """Without a line end, the last vector must have the space after its last value, and the others' last index."""
+    if len(vectors.lines) == 0 or body.rstrip(b" \t").endswith((b"\n", b"\r")):
+        return True
+    earlier, last = np.split(vectors.entries.indices, [vectors.entries.indptr[-2]])
+    return body.endswith(b" ") and len(earlier) > 0 and bool(last.max(initial=-1) >= earlier.max())
 
 
 def _name(words: dict[str, list[str]], key: str, names: dict[str, str], source: str) -> str:

@@ -22,7 +22,7 @@ from zerogap.svm.kernel.formulation import class_pairs
 from zerogap.svm.resizing import matched_in_width, widened
 
 _ROUNDING = 5.001e-8
-"""The most that printing 8 digits changes a number, relative to the result."""
+"""The most that printing 8 digits changes a number, in units of its first digit."""
 _DEFAULTS = {"C": 1, "nu": 0.5, "epsilon": 0.1}
 _ADVICE = "Pass the data that it was trained on, scaled as it was then."
 
@@ -162,12 +162,13 @@ def _direction(vectors: Matrix) -> Array:
 
 
 def _distances(rows: Matrix, vectors: Matrix) -> Array:
-    """For each pair, the largest difference in a feature, relative to the vector's value."""
+    """For each pair, the largest difference in a feature, in units of the first digit of the vector's value."""
     differences = abs(rows - vectors).tocoo()
     distances = np.zeros(rows.shape[0])
     if differences.nnz:
         with np.errstate(divide="ignore", over="ignore"):
-            relative = differences.data / np.abs(vectors[differences.row, differences.col])
+            units = 10 ** np.floor(np.log10(np.abs(vectors[differences.row, differences.col])))
+            relative = differences.data / units
         np.maximum.at(distances, differences.row, relative)
     return distances
 
