@@ -47,6 +47,10 @@ class Batch(NamedTuple):
             return net
         return np.concatenate((np.maximum(net, 0), np.minimum(net, 0)))
 
+    def without_overlap(self, beta: Array) -> Array:
+        """In a tube of given width, multipliers on both sides of a row only cancel."""
+        return self.sides(self.net(beta)) if self.half_width < np.inf else beta
+
     @property
     def half_width(self) -> float:
         """ε, for a tube whose width is given; otherwise infinite."""

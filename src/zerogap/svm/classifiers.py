@@ -32,7 +32,9 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
         weights = weights * self.class_weight_[labels]
         if np.count_nonzero(np.bincount(labels, weights)) < 2:
             consequence = ", so the specified nu is infeasible" if hasattr(self, "nu") else ""
-            raise ValueError(f"Invalid input - all samples with positive weights belong to the same class{consequence}.")
+            raise ValueError(
+                f"Invalid input - all samples with positive weights belong to the same class{consequence}."
+            )
         return Examples.weighted(labels, len(self.classes_), labels, weights, getattr(self, "C", 1.0))
 
     def _wants_probabilities(self) -> bool:

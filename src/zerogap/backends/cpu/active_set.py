@@ -50,7 +50,8 @@ def _delete(factor: Array, count: int, place: int, cosines: Array, sines: Array)
 
 
 @helper(allocates=False)
-def _append(matrix: Array, stride: int, group: Array, basis: Any, count: int, new: int) -> None:
+def _append(matrix: Array, stride: int, group: Array, basis: Any, count: int, new: int) -> bool:
+    """Returns whether the new variable's direction is flat, to rounding."""
     factor, members, anchors = basis
     own, row = anchors[group[new]], factor[count]
     for k in range(count):
@@ -67,6 +68,7 @@ def _append(matrix: Array, stride: int, group: Array, basis: Any, count: int, ne
     rounding = 8 * EPSILON * (abs(corner) + abs(anchor_corner)) + 1e-100
     row[count] = math.sqrt(abs(pivot) + rounding)
     members[count] = new
+    return bool(pivot < 100 * rounding)
 
 
 @helper(allocates=False)
@@ -167,16 +169,18 @@ def _solve_block(
         # Every free variable joins, and of those at a bound the few that are furthest on the wrong side.
         level = residual[anchors[worst]]
         reach = 0.7 * max(residual[riser] - level, level - residual[faller]) if idle == 0 else np.inf
-        places = count // 16
+        # Each flat direction magnifies the factor's rounding, so only a few join at a time.
+        places, flats = count // 16, 16
         for i in range(size):
             if joined[i] or i == anchors[group[i]] or anchors[group[i]] < 0 or poll(stop, 0):
                 continue
             pull = residual[i] - level if beta[i] < upper[i] else level - residual[i]
-            wanted = lower[i] < beta[i] < upper[i] or (i in (riser, faller) and pull >= 0.499 * violation)
+            wanted = (flats > 0 or i in (riser, faller)) and lower[i] < beta[i] < upper[i]
+            wanted |= i in (riser, faller) and pull >= 0.499 * violation
             if not wanted and group[i] == worst and pull > reach and places > 0:
                 wanted, places = True, places - 1
             if wanted:
-                _append(matrix, stride, group, basis, count, i)
+                flats -= _append(matrix, stride, group, basis, count, i)
                 joined[i], count = 1, count + 1
         count, taken = _newton_steps(matrix, stride, block, basis, count, work, joined, stop)
         steps += max(taken, 1)

@@ -8,8 +8,9 @@ The means, in order: a tighter goal, float64 throughout, Newton steps, larger bl
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,8 @@ class Settings:
     polish: bool = False
     """Solve each problem whole, in float64, to machine precision."""
     shrinking: bool = True
+    is_hopeless: Callable[[Array], Any] | None = None
+    """Says from a batch's coefficients that, having failed an audit, it is not worth more work."""
 
 
 @dataclass(frozen=True)
@@ -143,6 +146,7 @@ class _Solver:
         progress["round_limit"] = 1000 + counts // 16
         if not (start.any() or self.beta.any()):
             return
+        start = batch.without_overlap(start)
         change, slots = batch.net(start - self.beta), np.arange(len(batch.rows))
         self._add(
             batch.product(slots, change), np.arange(batch.problems), slots, change.nonzero()[0], precise
@@ -253,9 +257,7 @@ class _Solver:
 
     def submit(self, problems: Array, audit: Audit) -> None:
         """Have these problems audited. Float64 values carry no true bound, so none of them is trusted."""
-        if self.batch.half_width < np.inf:
-            # Multipliers on both sides of a row only cancel, and the model will hold their sum.
-            self.beta[:] = self.batch.sides(self.batch.net(self.beta))
+        self.beta[:] = self.batch.without_overlap(self.beta)
         precise = problems[self.progress["precise"][problems]]
         if len(precise):
             self.errors[self.batch.slots(precise)] = np.inf
@@ -278,6 +280,8 @@ class _Solver:
         own, tol, limits = self.progress[problem], self.settings.tol, self.settings.limits
         if limits.expired() or own["steps"] >= limits.max_iter:
             return False
+        if self.settings.is_hopeless is not None and self.settings.is_hopeless(self.batch.net(self.beta)):
+            return False
         best_dual, best_violation, strikes = self.records.get(problem, (-math.inf, math.inf, 0))
         dual, violation, noise = float(verdict["dual"]), float(verdict["violation"]), float(verdict["noise"])
         improved = dual > best_dual + noise * verdict["mass"] or violation < best_violation / 2
@@ -294,7 +298,9 @@ class _Solver:
             own["goal"] = min(own["goal"], violation / 4)
             if own["newton"] or own["cushion"]:
                 wanted = min(max(2 * violation, 4 * noise / verdict["unit"]), tol / 8) * verdict["unit"]
-                own["cushion"] = min(wanted, own["widest_cushion"], tol * abs(dual) / max(3 * verdict["mass"], 1e-300))
+                own["cushion"] = min(
+                    wanted, own["widest_cushion"], tol * abs(dual) / max(3 * verdict["mass"], 1e-300)
+                )
                 own["goal"] = min(own["goal"], own["cushion"] / verdict["unit"] / 2)
         own["dual"], own["stalled"] = dual, False
         own["round_limit"] = own["rounds"] + 200 + self.sizes[problem, 0] // 16

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from zerogap.arrays import Array
+from zerogap.arrays import EPSILON, Array
 from zerogap.backends.rounding import PESSIMISM
 from zerogap.checking.kkt import survey
 from zerogap.runtime.jit import compiled, helper
@@ -22,7 +22,17 @@ THRESHOLDS = ("first_threshold", "second_threshold")
 PROGRESS = np.dtype(
     [
         (name, np.float64)
-        for name in ("goal", "cushion", "widest_cushion", "dual", "gap", "violation", "worst", "work", *THRESHOLDS)
+        for name in (
+            "goal",
+            "cushion",
+            "widest_cushion",
+            "dual",
+            "gap",
+            "violation",
+            "worst",
+            "work",
+            *THRESHOLDS,
+        )
     ]
     + [
         (name, np.int64)
@@ -123,7 +133,9 @@ def plan(
             thresholds = (thresholds[0] if which else threshold, threshold)
             own.violation, own.free = max(own.violation, top - bottom), own.free + free
         own.first_threshold, own.second_threshold = thresholds
-        urgent, error, own.gap, plain_gap, mass = rate(batch, iterate, active, thresholds, own.cushion, scratch[0])
+        urgent, error, own.gap, plain_gap, mass = rate(
+            batch, iterate, active, thresholds, own.cushion, scratch[0]
+        )
         if inclusive:
             # This threshold will be raised until no free variable has a loss.
             own.gap = plain_gap = 2 * plain_gap
@@ -134,8 +146,10 @@ def plan(
             continue
         goal, noise = own.goal * unit, error / PESSIMISM * (4 if own.precise else 1)
         spent = halted or own.stalled or own.steps >= max_iter or own.rounds >= own.round_limit
-        done = spent or not own.violation > max(goal, noise)
+        done = spent or not own.violation > max(goal, noise, 2 * EPSILON * abs(thresholds[0]))
         if done and not (spent or own.precise) and noise > 0.2 * tol * unit:
+            # Rounding this near the goal would fail an audit that had no room to spare.
+            own.goal = min(own.goal, tol / 2)
             continue
         mark = marks[problem, own.depth]
         own.worst = max(own.worst, own.violation)

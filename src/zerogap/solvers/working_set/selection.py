@@ -56,7 +56,15 @@ def choose_block(
     for k in range(len(slots)):
         if at(urgency, k) < least:
             continue
-        for i in range(at(slots, k), len(beta), len(values)):
+        first, end = at(slots, k), len(beta)
+        if groups == 1 and end > len(values) and not own.newton:
+            # A row of a tube takes part on one side only: its coefficient's, or else its residual's.
+            # Newton's rounds are too dear to spend on changing sides.
+            other = first + len(values)
+            middle = (at(target, first) + at(target, other)) / 2 - at(values, first) - thresholds[0]
+            below = (at(beta, other) < 0) | ((at(beta, first) == 0) & (middle < 0))
+            first, end = (other, end) if below else (first, first + 1)
+        for i in range(first, end, len(values)):
             high, low, value = at(upper, i), at(lower, i), at(beta, i)
             is_free = (low < value) & (value < high)
             # Without room for all, the free variables carried over are those that entered last round.

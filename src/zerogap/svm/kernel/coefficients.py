@@ -74,7 +74,9 @@ def _share_among_copies(
         before = np.zeros(members.shape)
         caps[members[:, :-1]].cumsum(axis=1, out=before[:, 1:])
         shares = np.where(
-            size >= (1 - 1e-15) * formulation.caps[rows[own], None], caps[members], np.clip(size - before, 0, caps[members])
+            size >= (1 - 1e-15) * formulation.caps[rows[own], None],
+            caps[members],
+            np.clip(size - before, 0, caps[members]),
         )
         entry, copy = shares.nonzero()
         shared.append(

@@ -24,14 +24,15 @@ from zerogap.svm.kernel.coefficients import Coefficients, SlotReader, snap_to_bo
 from zerogap.svm.kernel.formulation import Examples, Formulation
 from zerogap.svm.kernel.prediction import Predictor, linear_normals
 from zerogap.svm.kernel.rows import RowSummary, summarise
+from zerogap.svm.kernel.simplest import train_simplest
 from zerogap.svm.kernel.space import Space, build_space, count_rows, refuse_overflow, resolve_gamma, take_rows
-from zerogap.svm.kernel.training import Guess, Trained, train
+from zerogap.svm.kernel.training import Guess, Trained
 from zerogap.svm.reporting import warn_if_inaccurate
 
 POLISHED_ROWS = 640
 """Up to this many distinct rows, a fit is wholly float64 and is solved to machine precision."""
 
-_RULES = rules.COMMON_RULES | {
+KERNEL_RULES = rules.COMMON_RULES | {
     "kernel": rules.either(rules.one_of(*KERNEL_NAMES, "precomputed"), (callable, "a callable")),
     "degree": rules.integer(0),
     "gamma": rules.either(rules.one_of("scale", "auto"), rules.number(0, brackets="[)")),
@@ -82,7 +83,7 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         """Fit the model and certify it. If this raises, the estimator is left as it was."""
         before = dict(vars(self))
         try:
-            rules.check_parameters(self, _RULES)
+            rules.check_parameters(self, KERNEL_RULES)
             with Limits(self.time_limit, self.max_iter, bool(self.verbose)) as limits:
                 self._fit(X, on_host(y), on_host(sample_weight), limits)
         except BaseException:
@@ -114,7 +115,7 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
                 shift_invariant=self._shift_invariant,
                 device=self.device,
             )
-            trained = _train(space, formulation, settings, self._guess(previous, formulation))
+            trained = train_simplest(space, formulation, settings, self._guess(previous, formulation))
             self._examine(formulation, trained, space)
             self._calibrate(formulation, trained, space, settings, weights)
             convex = space.is_convex(formulation.rows, self.assume_psd)
@@ -251,20 +252,6 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
         return tags
-
-
-def _train(space: Space, formulation: Formulation, settings: Settings, guess: Guess | None) -> Trained:
-    """Solve the formulation, and then its simpler form if the solution shows that it has one."""
-    trained = train(space.gram, formulation, settings, guess, space.features)
-    simpler = formulation.simplified(trained.coefficients.matrix)
-    if simpler is None or settings.limits.expired() or trained.steps.max() >= settings.limits.max_iter:
-        return trained
-    read = SlotReader(trained.coefficients, simpler)
-    again = train(
-        space.gram, simpler, settings, lambda problems, batch: simpler.resume(batch, read(problems, batch)), space.features
-    )
-    holds = formulation.simplified(again.coefficients.matrix) is not None
-    return replace(again, steps=trained.steps + again.steps) if holds else trained
 
 
 def kernel_of(model: Any) -> Any:

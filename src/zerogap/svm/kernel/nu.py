@@ -5,56 +5,18 @@ unknowns of the primal: the margin in classification, the tube's width in regres
 """
 
 import warnings
-from collections.abc import Iterator
 
 import numpy as np
 
 from zerogap.arrays import Array
 from zerogap.checking.batch import Batch
+from zerogap.solvers.working_set.start import CRUMB, meet_totals, pour
 from zerogap.svm.kernel.formulation import Examples, Formulation, SoftMargin, Tube
 from zerogap.svm.kernel.rows import RowSummary
-
-_CRUMB = 1e-13
-"""A part of a sum that is only its rounding."""
-
-
-def _pour(amount: float, rooms: Array) -> Array:
-    """Fill `rooms` in order. A crumb left over would make a free variable, and so move the threshold."""
-    left = amount - (rooms.cumsum() - rooms)
-    crumbs = np.minimum(_CRUMB * amount, rooms / 2)
-    return np.where(left >= rooms - crumbs, rooms, np.where(left > crumbs, left, 0.0))
 
 
 def _shares(beta: Array, caps: Array) -> Array:
     return np.asarray(np.divide(np.abs(beta), caps, out=np.zeros(len(beta)), where=caps > 0))
-
-
-def _groups(batch: Batch) -> Iterator[tuple[slice, float]]:
-    """Each group's variables, and their sum."""
-    for problem, (first, second) in enumerate(batch.totals.tolist()):
-        start, end = batch.bounds[problem], batch.bounds[problem + 1] + len(batch.target) - len(batch.rows)
-        split = end - np.count_nonzero(batch.group[start:end])
-        yield slice(start, split), first
-        if split < end:
-            yield slice(split, end), second
-
-
-def meet_totals(batch: Batch, beta: Array, claims: Array) -> Array:
-    """Make β feasible by filling the variables of highest claim, or emptying those of lowest."""
-    caps = batch.upper - batch.lower
-    sizes = np.abs(np.clip(beta, batch.lower, batch.upper))
-    for group, total in _groups(batch):
-        own, limits = sizes[group], caps[group]
-        missing = abs(total) - own.sum()
-        if abs(missing) > _CRUMB * abs(total):
-            order = (-claims[group]).argsort(kind="stable")
-            if missing < 0:
-                own[order] = _pour(abs(total), own[order])
-            else:
-                rooms = (limits - own)[order]
-                added = _pour(missing, rooms)
-                own[order] = np.where(added == rooms, limits[order], own[order] + added)
-    return np.where(batch.upper > 0, sizes, -sizes)
 
 
 class NuFormulation(Formulation):
@@ -180,8 +142,8 @@ class NuTube(NuFormulation):
         slots, mass = len(batch.rows), batch.totals[0, 0]
         caps, errors = batch.upper[:slots], batch.target[:slots] - values - intercepts[0]
         beta, nearest = batch.sides(coefficients), np.abs(errors).argsort()
-        if (cancelled := mass - np.abs(coefficients).sum() / 2) > 10 * _CRUMB * mass:
-            both = _pour(cancelled, np.maximum(caps - np.abs(coefficients), 0)[nearest])
+        if (cancelled := mass - np.abs(coefficients).sum() / 2) > 10 * CRUMB * mass:
+            both = pour(cancelled, np.maximum(caps - np.abs(coefficients), 0)[nearest])
             beta[nearest] += both
             beta[slots + nearest] -= both
         # The primal is least where the share ν lies outside; KKT allows only so much of a move toward that.
@@ -190,7 +152,7 @@ class NuTube(NuFormulation):
         # A little more width costs little, and keeps rounding from putting the rows on the edge outside.
         best += tol / 16 * min(1.0, abs(coefficients @ (batch.target[:slots] - values / 2)) / (2 * mass))
         heights, shares = np.concatenate((errors, -errors)), _shares(beta, np.tile(caps, 2))
-        low = heights[shares < 1 - _CRUMB].max(initial=-np.inf) - 0.9 * tol
+        low = heights[shares < 1 - CRUMB].max(initial=-np.inf) - 0.9 * tol
         high = heights[shares > 0].min(initial=np.inf) + 0.9 * tol
         epsilon = min(max(best, low), high) if low <= high else (low + high) / 2
         return beta, intercepts[:, None] + np.array([epsilon, -epsilon]), np.ones(1)
@@ -215,9 +177,13 @@ def refuse_infeasible_nu(formulation: NuMargin, class_weights: Array) -> None:
 
 
 def warn_of_scaled_classes(formulation: Formulation, nu: float, classes: Array) -> None:
-    reaches = _reaches(formulation, np.bincount(formulation.examples.labels, formulation.examples.caps, len(classes)))
+    reaches = _reaches(
+        formulation, np.bincount(formulation.examples.labels, formulation.examples.caps, len(classes))
+    )
     if nu > (1 + 1e-12) * reaches.min():
-        first, second = classes[[side[formulation.posed[reaches.argmin()]] for side in formulation.pairs]].tolist()
+        first, second = classes[
+            [side[formulation.posed[reaches.argmin()]] for side in formulation.pairs]
+        ].tolist()
         warnings.warn(
             f"Classes {first!r} and {second!r} differ so much in weight that nu can be at most {reaches.min():.6g}. "
             f"In each such pair, the heavier class's weight was scaled down until nu={nu:g} is feasible.",

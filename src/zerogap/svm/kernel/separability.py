@@ -108,7 +108,9 @@ def _rays(
         rows, signs = np.resize(batch.rows, len(beta)), np.where(batch.upper > 0, 1.0, -1.0)
         found: tuple[Array, float] | None = np.abs(beta), 2 * math.sqrt(2 * blurs[problem]) / verdict["mass"]
         if space.features is not None:
-            found = _meet_in_features(space, rows, signs, signs * (batch.target - batch.target.mean()), beta != 0)
+            found = _meet_in_features(
+                space, rows, signs, signs * (batch.target - batch.target.mean()), beta != 0
+            )
         if found is not None and found[0] @ (signs * batch.target) > 0:
             yield problem, rows, signs, found[0] / np.bincount(signs > 0, found[0])[1 * (signs > 0)], found[1]
 
@@ -133,7 +135,9 @@ def _meet_in_features(
         rounding = 16 * (np.count_nonzero(found) + 8) * EPSILON
         if system[-1] @ found > 0.5 and np.abs(balance @ found).max() <= rounding * found.sum() / 2:
             offset = 0.0 if space.origin is None else float(np.linalg.norm(space.origin))
-            return np.bincount(chosen, found, len(rows)), float(4 * rounding * (np.linalg.norm(scales) + offset))
+            return np.bincount(chosen, found, len(rows)), float(
+                4 * rounding * (np.linalg.norm(scales) + offset)
+            )
     return None
 
 

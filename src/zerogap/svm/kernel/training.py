@@ -13,6 +13,7 @@ from zerogap.checking.batch import Batch
 from zerogap.runtime.threads import parallel_map
 from zerogap.solvers.problem import DualProblem
 from zerogap.solvers.working_set.loop import Settings, solve
+from zerogap.solvers.working_set.start import start_from_sample
 from zerogap.svm.kernel.coefficients import Coefficients, collect
 from zerogap.svm.kernel.formulation import Formulation
 
@@ -43,6 +44,8 @@ def train(
     def run(problems: Array, settings: Settings) -> tuple[Array, Array, Array]:
         batch = formulation.batch(problems)
         start = formulation.start(batch) if guess is None else guess(problems, batch)
+        if guess is None and features is None:
+            start = start_from_sample(gram, batch, start, settings)
         spent = (
             None
             if features is None

@@ -57,7 +57,9 @@ def verify_kernel(model: Any, twin: KernelSVM, X: Any, y: Any, sample_weight: An
             )
             for reading in filter(None, (formulation.simplified(stored), formulation)):
                 own = batch if reading is formulation else reading.batch(problems)
-                beta, thresholds, divisors = reading.recover(own, stored, intercepts[problems], values, twin.tol)
+                beta, thresholds, divisors = reading.recover(
+                    own, stored, intercepts[problems], values, twin.tol
+                )
                 scales, audit = divisors.repeat(np.diff(own.bounds)), Audit(space.gram, own, twin.tol)
                 audit.judge_exact(snap_to_bounds(own, beta), values * scales, noise * abs(scales), thresholds)
                 verdicts[problems] = audit.verdicts
