@@ -40,6 +40,12 @@ class _LinearModel(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
 
+    def to_sklearn(self) -> Any:
+        """A real, fitted scikit-learn estimator with this model, for tools that check exact types."""
+        from zerogap.svm.conversion import to_sklearn
+
+        return to_sklearn(self)
+
     def _solve(self, objective: Objective) -> tuple[Array, Array, str]:
         """Set what every linear model has. Returns w and b by class, and what to advise if they fall short."""
         with Limits(self.time_limit, self.max_iter, bool(self.verbose)) as limits:
