@@ -27,7 +27,7 @@ _BRIEF_NANOSECONDS = 4e6
 """Less arithmetic than this is over before a worker could answer."""
 _LARGE_NANOSECONDS = 3e8
 """More than this hides the cost of a task."""
-_KEPT_SHARE, _COPIED_SHARE = 1 / 8, 1 / 3
+_KEPT_SHARE, _COPIED_SHARE = 1 / 16, 1 / 3
 """The most of the rows that this process keeps, and that each worker copies. A piece's size limits both."""
 
 

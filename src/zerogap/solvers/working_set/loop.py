@@ -23,6 +23,7 @@ from zerogap.runtime.limits import Limits
 from zerogap.solvers.working_set import rounds
 from zerogap.solvers.working_set.levels import MAX_DEPTH
 from zerogap.solvers.working_set.rounds import BLOCK, REFRESH, SETTLED
+from zerogap.solvers.working_set.snapping import snap_if_all_bounded
 
 _STRIKES = 3
 """So many float64 audits in a row without progress mean that the problem is beyond float64."""
@@ -261,6 +262,9 @@ class _Solver:
         precise = problems[self.progress["precise"][problems]]
         if len(precise):
             self.errors[self.batch.slots(precise)] = np.inf
+        if not self.records:
+            batch, sides = self.batch, len(self.beta) // len(self.values)
+            snap_if_all_bounded(sides * batch.bounds, self.beta, batch.lower, batch.upper, problems)
         exact = audit.run(problems, self.beta, self.values, self.errors, self.progress["cushion"].copy())
         self.errors[exact] *= PESSIMISM
         if self._is_heard(problems):

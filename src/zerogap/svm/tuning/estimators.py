@@ -13,17 +13,20 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from zerogap.arrays import Array
-from zerogap.backends.remote import as_remote
+from zerogap.backends.remote import as_remote, on_host
 from zerogap.runtime.threads import thread_count
 from zerogap.svm import validation as rules
 from zerogap.svm.classifiers import SVC
+from zerogap.svm.kernel.estimator import _RULES as _ESTIMATOR_RULES
 from zerogap.svm.kernel.rows import summarise
 from zerogap.svm.kernel.space import count_rows, resolve_gamma
+from zerogap.svm.regressors import SVR
 from zerogap.svm.tuning.grid import c_values, gamma_values, target_size
 from zerogap.svm.tuning.results import tabulate
 from zerogap.svm.tuning.search import search
 from zerogap.svm.tuning.study import Study, fit_preprocessor
 
+_INPUT_NAMES = "n_features_in_", "feature_names_in_"
 _TEXT: rules.Rule = (lambda value: isinstance(value, str), "a str")
 _RULES = {
     "refit": rules.either(rules.BOOLEAN, _TEXT),
@@ -32,7 +35,7 @@ _RULES = {
         rules.NONE,
         (lambda value: hasattr(value, "get_params") or callable(value), "a transformer or a function"),
     ),
-} | rules.COMMON_RULES
+} | _ESTIMATOR_RULES
 
 
 class _Tuner(BaseEstimator, metaclass=ABCMeta):
@@ -53,7 +56,7 @@ class _Tuner(BaseEstimator, metaclass=ABCMeta):
         `groups` goes to the splitter. `sample_weight` weighs the rows in the fits and in the scores.
         """
         rules.check_parameters(self, _RULES)
-        model = self._template()
+        model, y, sample_weight = self._template(), on_host(y), on_host(sample_weight)
         rows = count_rows(X) if self.preprocess is not None else count_rows(model._check_rows(X, reset=True))
         y = rules.check_targets(self, y, rows, numeric=not is_classifier(self))
         weights = None if sample_weight is None else rules.check_weights(sample_weight, rows)
@@ -96,6 +99,8 @@ class _Tuner(BaseEstimator, metaclass=ABCMeta):
 
     def _study(self, X: Any, features: Any, y: Array, weights: Array | None, groups: Any) -> Study:
         template = self._template().set_params(verbose=False)
+        if is_classifier(self) and not any(map(_may_need_probabilities, self._metrics.values())):
+            template.probability = False
         probe, shares = clone(template), np.ones(len(y)) if weights is None else weights
         checked = probe._check_rows(features, reset=True)
         probe._examples(y, shares)
@@ -113,13 +118,14 @@ class _Tuner(BaseEstimator, metaclass=ABCMeta):
         rows = checked if self.preprocess is None and as_remote(X) is None else X
         return Study(template, rows, y, weights, folds, self._scorers(template), self.preprocess, Cs, gammas)
 
+    @property
+    def _metrics(self) -> Mapping[str, Any]:
+        if isinstance(self.scoring, list | tuple | set):
+            return {name: name for name in self.scoring}
+        return self.scoring if isinstance(self.scoring, Mapping) else {"score": self.scoring}
+
     def _scorers(self, model: Any) -> dict[str, Callable[..., float]]:
-        named = self.scoring
-        if not isinstance(named, Mapping):
-            named = (
-                {name: name for name in named} if isinstance(named, list | tuple | set) else {"score": named}
-            )
-        return {name: check_scoring(model, scoring) for name, scoring in named.items()}
+        return {name: check_scoring(model, metric) for name, metric in self._metrics.items()}
 
     def _deciding_metric(self, scorers: Mapping[str, Any]) -> str:
         """The one that `refit` names, or else the first."""
@@ -164,7 +170,9 @@ class _Tuner(BaseEstimator, metaclass=ABCMeta):
         return tags
 
 
-_INPUT_NAMES = "n_features_in_", "feature_names_in_"
+def _may_need_probabilities(metric: Any) -> bool:
+    """Calibration costs several fits, so the folds skip it for a named metric that never asks."""
+    return callable(metric) or any(part in (metric or "") for part in ("log_loss", "brier", "_ovr", "_ovo"))
 
 
 def _estimator_has(method: str) -> Callable[[_Tuner], bool]:
@@ -279,6 +287,4 @@ class SVRCV(RegressorMixin, _Tuner):
     score = _Tuner.score
 
     def _estimator(self) -> Any:
-        from zerogap.svm.regressors import SVR
-
         return SVR()

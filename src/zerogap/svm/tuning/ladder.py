@@ -18,7 +18,9 @@ from zerogap.checking import kkt
 from zerogap.checking.audit import Audit
 from zerogap.checking.batch import Batch
 from zerogap.runtime.jit import REORDER, compiled
+from zerogap.runtime.simd import absolute, lanes, largest, load, maximum, splat
 from zerogap.solvers.working_set.loop import Settings, solve
+from zerogap.solvers.working_set.snapping import snap_if_all_bounded
 
 _PASSES = 5
 _STEPS_PER_VARIABLE = 12
@@ -37,7 +39,8 @@ class Rung:
     """Every fold's solution at one C."""
 
     coefficients: Array
-    """A line for each fold and a column for each slot."""
+    margins: Array
+    """For classification, y·f(x). Both have a line for each fold and a column for each slot, held out or not."""
     intercepts: Array
     verdicts: Array
 
@@ -51,7 +54,7 @@ class Ladder:
         self._signs = np.where(problem.upper > 0, 1.0, -1.0).reshape(sides, slots)
         self._target, self._caps = problem.target.reshape(sides, slots), caps[:, None] * self._signs
         self._beta = np.zeros((folds, sides, slots))
-        self._values, self._noise = np.zeros((2, folds, slots))
+        self._values = np.zeros((folds, slots))
         self._strictness = np.zeros(folds)
         self._shape = problem._replace(
             bounds=np.arange(folds + 1) * slots,
@@ -72,7 +75,7 @@ class Ladder:
         self._single, self._work = single[:size], single[size:]
         self._layout = np.zeros(folds, np.int64), np.full(folds, stride)
         self._gram.fill_blocks(rows, np.array([0, len(rows)]), self._layout, self._double)
-        _narrow(self._double, len(rows), stride, self._single)
+        self._peak = _narrow(self._double, len(rows), stride, self._single)
 
     def descend_to(self, C: float) -> Rung:
         """Solve every fold at a C that is no larger than the last."""
@@ -96,7 +99,9 @@ class Ladder:
             self._strictness += audit.verdicts["kkt_holds"] & ~audit.passed
         for fold in (~audit.passed).nonzero()[0]:
             self._hand_over(fold, lower[fold].ravel(), upper[fold].ravel(), audit)
-        return Rung(self._beta.sum(axis=1), audit.thresholds[:, 0], audit.verdicts)
+        intercepts = audit.thresholds[:, 0]
+        margins = self._signs[0] * (self._values + intercepts[:, None])
+        return Rung(self._beta.sum(axis=1), margins, intercepts, audit.verdicts)
 
     def _advance(
         self, thresholds: Array, cushions: Array, box: tuple[Array, Array], goals: Array, budgets: Array
@@ -112,15 +117,18 @@ class Ladder:
         if self._sides == 2:
             # Multipliers on both sides of a row only cancel, and the model will hold their sum.
             self._beta = self._signs * np.maximum(self._signs * self._beta.sum(axis=1, keepdims=True), 0)
-        self._recompute((self._stale | (steps > 0)).nonzero()[0])
+        moved = (self._stale | (steps > 0)).nonzero()[0]
+        snap_if_all_bounded(bounds, self._beta.reshape(-1), blocks.lower, blocks.upper, moved)
+        self._recompute(moved)
         self._stale[:] = False
         return steps
 
     def _recompute(self, folds: Array) -> None:
-        _multiply(self._double, self._stride, self._beta.sum(axis=1), folds, self._values, self._noise)
+        _multiply(self._double, self._stride, self._beta.sum(axis=1), folds, self._values)
 
     def _judge(self, audit: Audit, cushions: Array) -> None:
-        beta, values, noise = _flat(self._beta), self._values.ravel(), self._noise.ravel()
+        beta, values = _flat(self._beta), self._values.ravel()
+        noise = (_NOISE * self._peak * np.abs(self._beta).sum(axis=(1, 2))).repeat(self._values.shape[1])
         ledger, problems = (values, noise, np.ones(len(values), np.bool_)), np.arange(len(cushions))
         spare = np.empty(len(values) + 1, np.int64)
         kkt.place_thresholds(tuple(audit.batch), beta, ledger, problems, cushions, audit.thresholds, spare)
@@ -142,30 +150,33 @@ def _flat(variables: Array) -> Array:
 
 
 @compiled(fastmath=REORDER, allocates=False)
-def _multiply(matrix: Array, stride: int, net: Array, folds: Array, values: Array, noise: Array) -> None:
+def _multiply(matrix: Array, stride: int, net: Array, folds: Array, values: Array) -> None:
     slots = net.shape[1]
     for fold in folds:
         for slot in range(slots):
-            values[fold, slot] = noise[fold, slot] = 0.0
+            values[fold, slot] = 0.0
     # Every fold uses a row while it is in the cache.
     for source in range(slots):
         row = matrix[source * stride : source * stride + slots]
         for fold in folds:
-            weight, sums, sizes = net[fold, source], values[fold], noise[fold]
+            weight, sums = net[fold, source], values[fold]
             for slot in range(slots if weight != 0 else 0):
-                term = weight * row[slot]
-                sums[slot] += term
-                sizes[slot] += _NOISE * abs(term)
+                sums[slot] += weight * row[slot]
 
 
 @compiled(allocates=False)
-def _narrow(double: Array, size: int, stride: int, single: Array) -> None:
+def _narrow(double: Array, size: int, stride: int, single: Array) -> float:
+    """Copy the matrix into float32, with zeros for padding. Returns about its largest entry's size."""
+    peak = splat(single, 0.0)
     for row in range(size):
         source, target = double[row * stride :], single[row * stride : (row + 1) * stride]
         for column in range(size):
             target[column] = source[column]
         for column in range(size, stride):
             target[column] = 0.0
+        for column in range(0, size, lanes(single)):
+            peak = maximum(absolute(load(target, column)), peak)
+    return float(largest(peak))
 
 
 @compiled(allocates=False)

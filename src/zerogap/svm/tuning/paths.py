@@ -1,4 +1,8 @@
-"""The fits of one gamma on one fold, in rising order of C, each started from the last."""
+"""The fits of one gamma on one fold, in falling order of C, each started from the last.
+
+Scaled down with C, a solution stays feasible and keeps its support vectors, which makes it a better start
+than the one below it.
+"""
 
 import time
 from dataclasses import dataclass, replace
@@ -41,7 +45,7 @@ def walk(study: Study, gamma: int, fold: int, threads: int) -> list[Trial]:
     model: Any = clone(study.template).set_params(gamma=study.gammas[gamma], warm_start=True, n_jobs=threads)
     X, weights = study.features(fold), study.training_weights(fold)
     held_out, trials = subset(X, study.folds[fold][1]), []
-    for C in np.argsort(study.Cs, kind="stable").tolist():
+    for C in study.falling:
         start, model.C = time.perf_counter(), study.Cs[C]
         try:
             # Not `fit`, which would warn of each inaccurate fit, and on a cluster to nobody.

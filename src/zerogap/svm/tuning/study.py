@@ -44,6 +44,11 @@ class Study:
     Cs: list[float]
     gammas: list[Any]
 
+    @property
+    def falling(self) -> list[int]:
+        """The positions of `Cs`, from the largest to the smallest."""
+        return sorted(range(len(self.Cs)), key=self.Cs.__getitem__, reverse=True)
+
     def features(self, fold: int) -> Any:
         """Every row, through a preprocessor that has seen only this fold's training rows."""
         if self.preprocess is None:

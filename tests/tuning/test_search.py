@@ -1,0 +1,170 @@
+"""The tuners against GridSearchCV, on each of the ways that they fit."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import sklearn.svm
+from sklearn.datasets import make_classification, make_friedman1
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import zerogap
+from zerogap import SVC, SVCCV, SVR, SVRCV
+from zerogap.svm.tuning import ladder, search
+
+CS, GAMMAS = [10, 0.1, 100], [0.01, 0.1]
+FOLDS = KFold(3, shuffle=True, random_state=0)
+WAYS = {"polished": (300, 200), "held": (1100, 200), "walked": (1100, 2)}
+"""The rows and the `cache_size` that lead to each."""
+
+
+def classes(rows, count=3):
+    return make_classification(rows, 8, n_informative=5, n_classes=count, flip_y=0.03, random_state=0)
+
+
+def targets(rows):
+    X, y = make_friedman1(rows, noise=1.0, random_state=0)
+    return 3 * X, y / 5
+
+
+def assert_same_scores(tuner, reference, atol):
+    ours, theirs = tuner.cv_results_, reference.cv_results_
+    assert np.ptp(theirs["mean_test_score"]) > 5 * atol
+    for fold in range(reference.n_splits_):
+        np.testing.assert_allclose(
+            ours[f"split{fold}_test_score"], theirs[f"split{fold}_test_score"], atol=atol
+        )
+    assert ours["max_relative_gap"].max() <= tuner.tol
+
+
+@pytest.fixture
+def walks(monkeypatch):
+    """Notes each path that is fitted one by one."""
+    seen, walk = [], search.walk
+    monkeypatch.setattr(search, "walk", lambda *arguments: seen.append(arguments) or walk(*arguments))
+    return seen
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_classifier_scores_are_those_of_grid_search(way, walks):
+    (X, y), cache_size = classes(WAYS[way][0]), WAYS[way][1]
+    tuner = SVCCV(Cs=CS, gammas=GAMMAS, cv=FOLDS, cache_size=cache_size, tol=1e-6).fit(X, y)
+    reference = GridSearchCV(sklearn.svm.SVC(tol=1e-6), {"C": CS, "gamma": GAMMAS}, cv=FOLDS).fit(X, y)
+    assert_same_scores(tuner, reference, 1e-12)
+    assert bool(walks) == (way != "held")
+    assert set(tuner.cv_results_) > set(reference.cv_results_)
+    for key in ("params", "param_C", "param_gamma", "rank_test_score"):
+        assert list(tuner.cv_results_[key]) == list(reference.cv_results_[key])
+    assert (tuner.best_params_, tuner.best_index_) == (reference.best_params_, reference.best_index_)
+    assert tuner.best_score_ == pytest.approx(reference.best_score_)
+    np.testing.assert_allclose(tuner.decision_function(X), reference.decision_function(X), atol=1e-3)
+    assert tuner.certificate_.status == zerogap.verify(tuner.best_estimator_, X, y).status == "optimal"
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("epsilon", [0.0, 0.2])
+def test_regressor_scores_are_those_of_grid_search(way, epsilon):
+    (X, y), cache_size = targets(WAYS[way][0]), WAYS[way][1]
+    tuner = SVRCV(Cs=CS, gammas=GAMMAS, cv=FOLDS, cache_size=cache_size, epsilon=epsilon).fit(X, y)
+    reference = GridSearchCV(SVR(epsilon=epsilon), {"C": CS, "gamma": GAMMAS}, cv=FOLDS).fit(X, y)
+    assert_same_scores(tuner, reference, 1e-3)
+    assert tuner.score(X, y) == pytest.approx(reference.score(X, y), abs=1e-3)
+
+
+@pytest.mark.parametrize("steps", [0, 12])
+@pytest.mark.parametrize(("kind", "data"), [(SVCCV, classes), (SVRCV, targets)])
+def test_every_held_fit_passes_a_check_from_nothing(kind, data, steps, monkeypatch, walks):
+    monkeypatch.setattr(ladder, "_STEPS_PER_VARIABLE", steps)
+    X, y = data(1000)
+    training, held_out = np.arange(200, 1000), np.arange(200)
+
+    def is_optimal(model, *_):
+        return zerogap.verify(model, X, y, sample_weight=np.arange(1000) >= 200).status == "optimal"
+
+    tuner = kind(Cs=[0.01, 1, 300, 1e4], gammas=[0.02, 0.5], cv=[(training, held_out)], scoring=is_optimal)
+    assert tuner.set_params(refit=False).fit(X, y).cv_results_["mean_test_score"].tolist() == [1.0] * 8
+    assert not walks
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"cv": ShuffleSplit(2, train_size=0.7, test_size=0.2, random_state=0), "scoring": "f1_macro"},
+        {"cv": TimeSeriesSplit(2, test_size=150), "scoring": "roc_auc"},
+        {
+            "cv": [(np.random.default_rng(0).integers(0, 800, 900), np.arange(800, 1100))],
+            "scoring": "roc_auc",
+        },
+        {"cv": GroupKFold(3), "scoring": "balanced_accuracy"},
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
+def test_any_splitter_and_scorer_with_repeated_rows_and_balanced_classes(options):
+    X, y = classes(1100, 2)
+    X[::7], y[::7], groups = X[1::7][:1], y[1], np.arange(1100) // 50
+    grid, shared = {"C": CS, "gamma": ["scale", 0.3]}, {"class_weight": "balanced", "tol": 1e-6}
+    tuner = SVCCV(Cs=CS, gammas=grid["gamma"], **options, **shared).fit(sp.csr_array(X), y, groups=groups)
+    assert_same_scores(tuner, GridSearchCV(SVC(**shared), grid, **options).fit(X, y, groups=groups), 1e-3)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_weights_count_as_repeated_rows_in_fits_and_scores(way):
+    (X, y), cache_size = targets(WAYS[way][0]), WAYS[way][1]
+    weights, parts = np.random.default_rng(0).integers(0, 3, len(y)), np.arange(len(y)) % 3
+    tuner = SVRCV(Cs=[0.1, 10], gammas=["scale", 0.01], cache_size=cache_size, refit=False)
+
+    def scores(rows, weights):
+        folds = [((parts[rows] != k).nonzero()[0], (parts[rows] == k).nonzero()[0]) for k in range(3)]
+        return tuner.set_params(cv=folds).fit(X[rows], y[rows], weights).cv_results_["mean_test_score"]
+
+    numbers = np.arange(len(y))
+    np.testing.assert_allclose(scores(numbers, weights), scores(numbers.repeat(weights), None), atol=5e-4)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_nothing_leaks_from_the_held_out_rows(way):
+    (X, y), cache_size = classes(WAYS[way][0], 2), WAYS[way][1]
+    probes, cut = X[:1].copy(), len(y) * 3 // 4
+    tuner = SVCCV(Cs=[1, 10], gammas=["scale"], cv=[(np.arange(cut), np.arange(cut, len(y)))], tol=1e-6)
+    tuner.set_params(preprocess=StandardScaler(), class_weight="balanced", cache_size=cache_size, refit=False)
+    tuner.set_params(scoring=lambda model, *_: model.decision_function(probes)[0])
+    before = tuner.fit(X, y).cv_results_["mean_test_score"]
+    X[cut:], y[cut:] = 3 * X[cut:] + 2, 0
+    np.testing.assert_allclose(tuner.fit(X, y).cv_results_["mean_test_score"], before, atol=1e-4)
+
+
+def test_preprocessing_is_that_of_a_pipeline():
+    X, y = classes(1100)
+    X *= np.geomspace(0.01, 100, 8)
+    tuner = SVCCV(Cs=CS, gammas=GAMMAS, cv=FOLDS, preprocess=StandardScaler(), tol=1e-6).fit(X, y)
+    pipeline = make_pipeline(StandardScaler(), SVC(tol=1e-6))
+    reference = GridSearchCV(pipeline, {"svc__C": CS, "svc__gamma": GAMMAS}, cv=FOLDS).fit(X, y)
+    assert_same_scores(tuner, reference, 1e-12)
+    np.testing.assert_array_equal(tuner.predict(X), reference.predict(X))
+
+
+def test_a_class_that_a_fold_never_trains_on_is_never_predicted():
+    X, y = classes(1100)
+    y[:4], folds = 3, [(np.arange(100, 1100), np.arange(100)), (np.arange(1000), np.arange(1000, 1100))]
+    tuner = SVCCV(Cs=CS, gammas=GAMMAS, cv=folds, tol=1e-6).fit(X, y)
+    assert_same_scores(
+        tuner, GridSearchCV(SVC(tol=1e-6), {"C": CS, "gamma": GAMMAS}, cv=folds).fit(X, y), 1e-12
+    )
+
+
+@pytest.mark.parametrize("way", ["held", "walked"])
+def test_scores_do_not_depend_on_the_thread_count(way):
+    X, y = targets(WAYS[way][0])
+    tuners = [SVRCV(Cs=2, gammas=2, cv=3, cache_size=WAYS[way][1], n_jobs=n).fit(X, y) for n in (1, 3)]
+    np.testing.assert_array_equal(*(tuner.cv_results_["mean_test_score"] for tuner in tuners))
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_with_no_free_multiplier_the_intercept_is_still_the_midpoint(way):
+    (X, _), cache_size = classes(WAYS[way][0] // 12 * 12, 2), WAYS[way][1]
+    y, grid = X[:, 0].argsort().argsort() % 2, {"C": [1e-3, 0.007, 30], "gamma": [0.1]}
+    X[:, 1] += 6 * y
+    options = {"cv": 3, "scoring": lambda model, *_: model.intercept_[0], "refit": False}
+    tuner = SVCCV(Cs=grid["C"], gammas=grid["gamma"], cache_size=cache_size, tol=1e-6, **options).fit(X, y)
+    assert_same_scores(tuner, GridSearchCV(sklearn.svm.SVC(tol=1e-6), grid, **options).fit(X, y), 1e-5)
