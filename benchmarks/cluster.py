@@ -72,8 +72,10 @@ def main():
     local, times = fit_line(f"in memory, {workers} threads", data.X, data.y, workers), []
     for count in (1, workers):
         with rows_on_cluster(data.X, count) as rows:
-            times.append(fit_line(f"{count} worker(s)", rows, data.y, 1))
-    print(f"{workers} workers: {times[0] / times[1]:.2f}x one worker, {times[1] / local:.2f}x the time in memory")
+            times.append(fit_line(f"{count} worker(s)", rows, data.y, None))
+    print(
+        f"{workers} workers: {times[0] / times[1]:.2f}x one worker, {times[1] / local:.2f}x the time in memory"
+    )
 
 
 if __name__ == "__main__":

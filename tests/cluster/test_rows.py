@@ -25,8 +25,7 @@ def classes(count, kinds=2):
 def assert_same_fit(remote, local, X, y):
     assert remote.certificate_.status == zerogap.verify(remote, X, y).status == local.certificate_.status
     assert remote.certificate_.dual == pytest.approx(local.certificate_.dual, rel=1e-3)
-    method = "predict" if isinstance(local, SVR) else "decision_function"
-    np.testing.assert_allclose(getattr(remote, method)(X), getattr(local, method)(X), atol=0.01)
+    np.testing.assert_allclose(remote.decision_function(X), local.decision_function(X), atol=0.01)
 
 
 @pytest.fixture
@@ -59,8 +58,8 @@ def test_the_fit_matches_the_local_one(kind, options, count, client, monkeypatch
         assert proof.dual == pytest.approx(local.certificate_.dual, rel=1e-3)
     assert remote._gamma == pytest.approx(local._gamma, rel=1e-12)
     np.testing.assert_array_equal(remote.predict(array), remote.predict(X))
-    if kind is not SVR:
-        np.testing.assert_allclose(remote.decision_function(array), local.decision_function(X), atol=0.01)
+    method = "predict" if kind is SVR else "decision_function"
+    np.testing.assert_allclose(getattr(remote, method)(array), getattr(local, method)(X), atol=0.01)
 
 
 def test_a_linear_kernel_far_from_the_origin(client):
@@ -106,7 +105,7 @@ def test_the_fit_survives_a_killed_worker(owner, method, client, busy_workers, m
     assert_same_fit(remote, SVC().fit(X, y), X, y)
 
 
-def test_the_client_never_holds_all_the_rows(client, monkeypatch):
+def test_the_client_never_holds_all_the_rows(client):
     random = da.random.default_rng(0)
     y = np.arange(40_000) % 2
     X = (
@@ -115,7 +114,8 @@ def test_the_client_never_holds_all_the_rows(client, monkeypatch):
     SVC().fit(X[:2000], y[:2000]).predict(X[:2000])
     tracemalloc.start()
     try:
-        model = SVC().fit(X, y)
+        # The dense block, which does not grow with the rows, is held to `cache_size`.
+        model = SVC(cache_size=8).fit(X, y)
         accuracy, peak = np.mean(model.predict(X) == y), tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -152,3 +152,9 @@ def test_predictions_check_their_rows_too(client):
 def test_without_a_client_the_array_is_computed_here():
     X, y = classes(100)
     np.testing.assert_array_equal(SVC().fit(da.from_array(X), y).dual_coef_, SVC().fit(X, y).dual_coef_)
+
+
+def test_pieces_stay_where_they_are_unless_a_worker_has_more_than_its_share():
+    sizes, threads = np.full(6, 10), {"a": 2, "b": 1}
+    assert rows._deal(sizes, [[home] for home in "abaaba"], threads) == list("abaaba")
+    assert rows._deal(sizes, [["b"]] * 5 + [["gone"]], threads) == list("bbaaaa")

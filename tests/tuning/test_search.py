@@ -168,3 +168,12 @@ def test_with_no_free_multiplier_the_intercept_is_still_the_midpoint(way):
     options = {"cv": 3, "scoring": lambda model, *_: model.intercept_[0], "refit": False}
     tuner = SVCCV(Cs=grid["C"], gammas=grid["gamma"], cache_size=cache_size, tol=1e-6, **options).fit(X, y)
     assert_same_scores(tuner, GridSearchCV(sklearn.svm.SVC(tol=1e-6), grid, **options).fit(X, y), 1e-5)
+
+
+def test_an_indefinite_kernel_starts_each_fit_from_nothing():
+    X, y = classes(1100, 2)
+    tuner = SVCCV(Cs=CS, gammas=[0.1], kernel="sigmoid", cv=FOLDS, scoring="roc_auc").fit(X, y)
+    reference = GridSearchCV(SVC(kernel="sigmoid", gamma=0.1), {"C": CS}, cv=FOLDS, scoring="roc_auc").fit(
+        X, y
+    )
+    np.testing.assert_allclose(*(own.cv_results_["mean_test_score"] for own in (tuner, reference)), atol=1e-3)

@@ -32,8 +32,8 @@ _KEPT_SHARE, _COPIED_SHARE = 1 / 16, 1 / 3
 
 
 class DaskGram(Gram):
-    # All of a model's problems share each round trip.
-    batch_slots, least_batches = 4_000_000, 1
+    # Round trips are dear, so all of a model's problems share each one, and large blocks need fewer.
+    batch_slots, least_batches, largest_block = 4_000_000, 1, 4096
 
     def __init__(self, rows: "DaskRows", arithmetic: pieces.Arithmetic, threads: int) -> None:
         super().__init__(threads)
@@ -109,9 +109,7 @@ class DaskGram(Gram):
             # Sources outside the targets mean that frozen rows are being woken, which happens only once.
             if active.sum() > self._copy_room or not active[product.sources].all():
                 return None
-            found = self._copies = [
-                Copies(self._rows, Members.of(active.nonzero()[0], self._total), self._arithmetic)
-            ]
+            found = self._copies = [Copies(self._rows, active.nonzero()[0], self._arithmetic)]
         try:
             return found[0].multiply(product, precise)
         except CopyLostError:
@@ -122,15 +120,11 @@ class DaskGram(Gram):
         """Add the sums over one run of the sources, each computed by the worker that has its target."""
         rows, (distinct, places) = self._rows, np.unique(product.sources[run], return_inverse=True)
         source_bounds = np.clip(product.source_bounds - run.start, 0, len(places))
-        sources, job = (
-            rows.gathered(distinct),
-            (self._arithmetic, places, source_bounds, product.weights[run], precise),
-        )
+        stacked, sources = rows.gathered(distinct)
+        job = self._arithmetic, stacked[places], source_bounds, product.weights[run], precise
         futures, order = [], []
         for home, own, positions, within in rows.locate(product.targets):
             bounds = [at.searchsorted(product.target_bounds) for at in positions]
-            futures.append(
-                rows.submit(home, pieces.multiply, own, list(zip(within, bounds, strict=True)), sources, job)
-            )
+            futures.append(rows.submit(home, pieces.multiply, own, within, bounds, sources, job))
             order += positions
         results[:, np.concatenate(order)] += np.concatenate(rows.client.gather(futures), axis=1)

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from distributed import get_worker
 from sklearn.utils import check_array
 
-from zerogap.arrays import Array, Matrix
+from zerogap.arrays import Array, Matrix, bounds_of
 from zerogap.backends.base import Product
 from zerogap.backends.cpu.gram import KernelGram
 from zerogap.backends.cpu.layout import Layout
@@ -21,6 +21,7 @@ from zerogap.backends.kernel import Kernel
 from zerogap.backends.rounding import PESSIMISM
 
 _CACHED_ENTRIES = 1 << 13
+_LEAST_TARGETS = 10_000
 
 
 @dataclass(frozen=True)
@@ -97,16 +98,22 @@ def take(pieces: Sequence[Matrix], rows: Sequence[Array]) -> Matrix:
 
 def multiply(
     pieces: Sequence[Matrix],
-    targets: Sequence[tuple[Array, Array]],
+    rows: Sequence[Array],
+    bounds: Sequence[Array],
     sources: Matrix,
     job: tuple[Arithmetic, Array, Array, Array, bool],
 ) -> Array:
-    """The sums, and below them the errors, of each piece's targets: its (rows, their segments' bounds)."""
+    """The sums, and below them the errors, of some `rows` of each piece, whose segments have these `bounds`."""
     arithmetic, places, source_bounds, weights, precise = job
-    threads, count, results = get_worker().state.nthreads, sources.shape[0], []
-    for piece, (rows, bounds) in zip(pieces, targets, strict=True):
-        if 2 * len(rows) < piece.shape[0]:
-            piece, rows = piece[rows], np.arange(len(rows))
-        gram = arithmetic.gram(stack(sources, piece), threads)
-        results.append(bounded_product(gram, (rows + count, bounds, places, source_bounds, weights), precise))
+    threads, results = get_worker().state.nthreads, []
+    # Each Gram repeats the sources, so it takes enough targets to repay that, but never a copy of them all.
+    groups = bounds_of(np.array([len(own) for own in rows]))[:-1] // (4 * sources.shape[0] + _LEAST_TARGETS)
+    for group in np.unique(groups):
+        members = (groups == group).nonzero()[0]
+        gram = arithmetic.gram(stack(sources, *(pieces[k][rows[k]] for k in members)), threads)
+        first = sources.shape[0]
+        for k in members:
+            product = first + np.arange(len(rows[k])), bounds[k], places, source_bounds, weights
+            results.append(bounded_product(gram, product, precise))
+            first += len(rows[k])
     return np.concatenate(results, axis=1)

@@ -63,9 +63,10 @@ class CopyLostError(Exception):
 class Copies:
     """One window on each worker. Each takes an equal share of a product's targets."""
 
-    def __init__(self, rows: "DaskRows", members: Members, arithmetic: pieces.Arithmetic) -> None:
-        self.members, self._client = members, rows.client
-        X, self._homes = rows.gathered(members.rows), set(rows.client.nthreads())
+    def __init__(self, rows: "DaskRows", active: Array, arithmetic: pieces.Arithmetic) -> None:
+        places, X = rows.gathered(active)
+        self.members = Members.of(active[places.argsort()], rows.shape[0])
+        self._client, self._homes = rows.client, set(rows.client.nthreads())
         self._futures = [rows.submit(home, Window, X, arithmetic, actor=True) for home in sorted(self._homes)]
         self._actors = self._client.gather(self._futures)
 

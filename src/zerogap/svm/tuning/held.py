@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from zerogap.arrays import Array
+from zerogap.backends.kernel import Kernel
 from zerogap.backends.remote import as_remote
 from zerogap.certificate import Certificate
 from zerogap.checking.audit import certificates
@@ -27,12 +28,13 @@ from zerogap.svm.tuning.study import Study, subset
 
 
 def suits_holding(study: Study) -> bool:
-    """Whether the fits are plain ones on this machine, too large to polish and small enough to hold."""
+    """Whether the fits are plain convex ones on this machine, too large to polish and small enough to hold."""
     model = study.template
     sizes = np.sort(np.unique(study.y, return_counts=True)[1])
     variables = sizes[-2:].sum() if is_classifier(model) else 2 * len(study.y)
     return bool(
-        model.kernel in ("rbf", "poly", "sigmoid")
+        model.kernel in ("rbf", "poly")
+        and Kernel(model.kernel, coef0=model.coef0).is_psd
         and (model.device, model.max_iter, model.time_limit) == ("cpu", -1, None)
         and not getattr(model, "probability", False)
         and as_remote(study.X) is None
@@ -94,7 +96,7 @@ def climb(study: Study, gamma: int, folds: list[int], threads: int) -> list[Tria
         )
         fitted.C = study.Cs[C]
         fitted._store(X, collect(plain, entries, np.array(intercepts), np.ones(len(support))))
-        proofs = certificates(np.array(list(verdicts), VERDICT), kernel.is_psd or model.assume_psd)
+        proofs = certificates(np.array(list(verdicts), VERDICT), convex=True)
         fitted.certificate_ = Certificate.combine(proofs)
         if is_classifier(model):
             rows = study.folds[fold][1]

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from zerogap.certificate import Certificate
+from zerogap.certificate import Certificate, Status
 from zerogap.runtime.limits import Limits
 from zerogap.svm.tuning.study import Study, subset
 
@@ -54,5 +54,7 @@ def walk(study: Study, gamma: int, fold: int, threads: int) -> list[Trial]:
         except ValueError as error:
             trials.append(Trial((C, gamma, fold), [np.nan] * len(study.scorers), error=error))
         else:
+            # Without convexity the start decides the model, and the refit will start from nothing.
+            model.warm_start = model.certificate_.status is Status.optimal
             trials.append(Trial.scored(study, (C, gamma, fold), model, held_out, time.perf_counter() - start))
     return trials
