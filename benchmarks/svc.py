@@ -25,9 +25,7 @@ def floor_seconds(model, X, y):
     """One float32 pass over each pair's rows × support vectors, at this machine's rate for these rows."""
     gram, rows = KernelGram(X, kernel_of(model), thread_count(None)), np.arange(len(y))
     sources = model.support_[:2000].astype(np.int64)
-    product = Product(
-        rows, np.array([0, len(y)]), sources, np.array([0, len(sources)]), np.ones(len(sources))
-    )
+    product = Product.single(rows, sources, np.ones(len(sources)))
     rate = len(y) * len(sources) / best_time(lambda: gram.multiply(product, False))
     sizes, (first, second) = np.unique(y, return_counts=True)[1], class_pairs(len(model.classes_))
     return (sizes[first] + sizes[second]) @ np.bincount(coefficients_of(model).by_problem().col) / rate
@@ -41,11 +39,14 @@ def measure(name, folder, device, who, announce):
         kind, dtype = peer_class(who, "SVC")
         model = kind(**parameters, cache_size=2000)
     X, X_test = data.X.astype(dtype, copy=False), data.X_test.astype(dtype, copy=False)
+    # A GPU compiles kernels for each size of working set, so its warm-up is the whole fit.
     few = np.random.default_rng(0).permutation(len(X))[: 1000 if who == "zerogap" else 50]
+    if who == "zerogap" and device == "cuda":
+        few = slice(500_000)
     model.fit(X[few], data.y[few]).predict(X_test[:2000])
     model.decision_function(X_test[:2000])
     announce()
-    row = {"fit": best_time(lambda: model.fit(X, data.y))}
+    row = {"fit": best_time(lambda: model.fit(X, data.y), seconds=4)}
     announce()
     row["predict"] = best_time(lambda: model.predict(X_test))
     row["decision"] = best_time(lambda: model.decision_function(X_test))

@@ -30,6 +30,10 @@ class Product(NamedTuple):
     source_bounds: Array
     weights: Array
 
+    @classmethod
+    def single(cls, targets: Array, sources: Array, weights: Array) -> "Product":
+        return cls(targets, np.array([0, len(targets)]), sources, np.array([0, len(sources)]), weights)
+
 
 class Blocks(NamedTuple):
     """Small dense problems, end to end. Solving them updates `beta`, `residual` and `steps` in place."""

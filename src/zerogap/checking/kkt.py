@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from zerogap.arrays import EPSILON, Array
-from zerogap.runtime.jit import compiled, helper
+from zerogap.runtime.jit import ORDERED, compiled, helper
 from zerogap.runtime.simd import at
 
 NOISE_ALLOWANCE = 4.0
@@ -38,23 +38,24 @@ VERDICT = np.dtype(
 """One problem's figures. `mass` is Σ|β|, `quadratic` is βᵀKβ, and `unit` is the margin that `tol` scales by."""
 
 
-@helper(allocates=False)
-def survey(batch: Any, beta: Array, values: Array, slots: Array, which: int, cushion: float) -> Any:
-    """Over one group's variables in `slots`: (top residual, bottom residual, threshold, how many are free).
+@helper(fastmath=ORDERED, allocates=False)
+def survey(variables: Any, values: Array, first: int, end: int, which: int, cushion: float) -> Any:
+    """Over one group's variables in a run of slots: (top residual, bottom residual, threshold, how many are free).
 
-    A `cushion` asks for margins that much wider. The threshold is the mean residual of the free variables,
+    `variables` is (target, lower, upper, group, β). A `cushion` asks for margins that much wider. The threshold is the mean residual of the free variables,
     or with none the middle of the interval that KKT allows.
     """
-    target, lower, upper, group = batch[2:6]
+    target, lower, upper, group, beta = variables
     top, bottom, total, free = -np.inf, np.inf, 0.0, 0
     for side in range(0, len(beta), len(values)):
-        for slot in slots:
+        for slot in range(first, end):
             i = side + slot
             high, own = at(upper, i), at(group, i) == which
             residual = at(target, i) - at(values, slot) + (cushion if high > 0 else -cushion)
             rises, falls = own & (at(beta, i) < high), own & (at(beta, i) > at(lower, i))
-            top = max(top, residual if rises else -np.inf)
-            bottom = min(bottom, residual if falls else np.inf)
+            rising, falling = residual if rises else -np.inf, residual if falls else np.inf
+            top = rising if rising > top else top
+            bottom = falling if falling < bottom else bottom
             total += residual if rises & falls else 0.0
             free += rises & falls
     if free:
@@ -72,20 +73,18 @@ def place_thresholds(
 
     `ledger` is each slot's (value, error, whether the value is fresh float64). Returns how many are listed.
     """
-    bounds, _, target, _, upper, group, _, _, inclusive = batch
+    bounds, _, target, lower, upper, group, _, _, inclusive = batch
+    variables = target, lower, upper, group, beta
     values, errors, exact = ledger
     count = 0
     for problem in problems:
         first, end = bounds[problem], bounds[problem + 1]
-        slots = doubtful[count : count + end - first]
-        for slot in range(first, end):
-            slots[slot - first] = slot
         top, bottom = (0.0, 0.0), (0.0, 0.0)
         for which in range(1 + group[end - 1 + len(beta) - len(values)]):
-            high, low, threshold, _ = survey(batch, beta, values, slots, which, cushions[problem])
+            high, low, threshold, _ = survey(variables, values, first, end, which, cushions[problem])
             if inclusive:
                 noise = 0.0
-                for slot in slots:
+                for slot in range(first, end):
                     noise = max(noise, errors[slot] if exact[slot] else 0.0)
                 threshold = max(threshold, high)
                 threshold += 2 * NOISE_ALLOWANCE * (noise + EPSILON * abs(threshold)) + _LEAST_NOISE

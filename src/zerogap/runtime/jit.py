@@ -22,6 +22,8 @@ Function = Callable[..., Any]
 
 REORDER = frozenset({"reassoc", "contract", "nsz"})
 """Lets sums vectorise while keeping the meaning of infinity and NaN."""
+ORDERED = REORDER | {"nnan"}
+"""Lets maxima vectorise too. A NaN then gives an arbitrary result."""
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 

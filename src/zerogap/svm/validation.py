@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from zerogap.arrays import Array, Matrix
+from zerogap.runtime.threads import parallel_map, spans, thread_count
 
 Rule = tuple[Callable[[Any], bool], str]
 """A test of a parameter's value, and the words for what passes it."""
@@ -72,7 +73,7 @@ def check_features(estimator: Any, X: Any, *, reset: bool) -> Matrix:
 
     With `reset` the estimator records their count and names; without, they must match that record.
     """
-    if _is_clean(X) and not hasattr(estimator, "feature_names_in_"):
+    if _is_clean(X, getattr(estimator, "n_jobs", None)) and not hasattr(estimator, "feature_names_in_"):
         if reset:
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == getattr(estimator, "n_features_in_", None):
@@ -84,12 +85,19 @@ def check_features(estimator: Any, X: Any, *, reset: bool) -> Matrix:
     return X
 
 
-def _is_clean(X: Any) -> bool:
+def _is_clean(X: Any, n_jobs: int | None) -> bool:
     """scikit-learn's checks cost more than a small fit or prediction, so clean arrays skip them."""
     if type(X) is not np.ndarray or X.dtype != np.float64 or X.ndim != 2 or not X.flags.c_contiguous:
         return False
-    with np.errstate(over="ignore", invalid="ignore"):
-        return X.size > 0 and math.isfinite(X.sum())
+
+    def is_finite(span: tuple[int, int]) -> bool:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return math.isfinite(X[span[0] : span[1]].sum())
+
+    if X.size < 1_000_000:
+        return X.size > 0 and is_finite((0, len(X)))
+    threads = thread_count(n_jobs)
+    return all(parallel_map(is_finite, spans(len(X), X.size / 4, threads), threads))
 
 
 def check_targets(estimator: Any, y: Any, rows: int, *, numeric: bool) -> Array:

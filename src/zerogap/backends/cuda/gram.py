@@ -9,7 +9,7 @@ from zerogap.arrays import Array, bounds_of
 from zerogap.backends.base import Blocks, Gram, Product
 from zerogap.backends.cuda import smo, tiles
 from zerogap.backends.cuda.device import Channel, current_device, finish, on_device
-from zerogap.backends.cuda.points import TUNE, DevicePoints, Form
+from zerogap.backends.cuda.points import DevicePoints, Form
 from zerogap.backends.kernel import Kernel
 from zerogap.runtime.threads import parallel_map, spans
 
@@ -26,7 +26,7 @@ def launch_rectangles(channel: Channel, left: Form, right: Form, rectangles: Arr
     across = min(-(-_PROGRAMS // (strips * len(rectangles))), -(-int(rectangles[:, 5].max()) // 64))
     arguments = left.rows, right.rows, channel.words, len(rectangles), out, *right.arguments
     grid = strips * len(rectangles), across
-    channel.launch(tiles.rectangles, (left.variant, right.variant), grid, arguments, **right.options)
+    channel.launch(tiles.rectangles, (left.variant, right.variant), grid, arguments, num_stages=2)
 
 
 class CudaGram(Gram):
@@ -62,9 +62,7 @@ class CudaGram(Gram):
         def run(span: tuple[int, int]) -> None:
             arguments = form.rows, channel.words, span[0], segments, count, len(sources), channel.out
             grid = (span[1] - span[0]) * segments, 1
-            channel.launch(
-                tiles.weighted_sums, form.variant, grid, arguments + form.arguments, **form.options
-            )
+            channel.launch(tiles.weighted_sums, form.variant, grid, arguments + form.arguments, num_stages=2)
             channel.wait()
 
         # Launches of about a third of a second let Ctrl-C through.
@@ -119,10 +117,8 @@ class CudaGram(Gram):
         )
         matrices = self._fill(rows, blocks.bounds, (starts[:-1], strides), int(starts[-1]), form, more)
         arguments = matrices, channel.words, problems, count, channel.out, lanes, groups
-        warps = max(1, min(16, lanes // TUNE["warps"]))
-        channel.launch(
-            smo.solve_blocks, (precise, lanes, groups, warps), (problems, 1), arguments, num_warps=warps
-        )
+        warps = min(16, lanes // 64)
+        channel.launch(smo.solve_blocks, (precise, lanes, groups), (problems, 1), arguments, num_warps=warps)
         results = channel.wait(2 * count + problems)
         blocks.beta[:count], blocks.residual[:count] = results[:count], results[count : 2 * count]
         blocks.steps[:problems] = results[2 * count :]

@@ -18,7 +18,6 @@ from zerogap.backends.rounding import FLOAT64_WEIGHTS, SINGLE_ROUNDOFF, SingleRo
 
 _CHUNK_ENTRIES = 1 << 25
 """Temporaries cover this many entries at a time, so that they add little to the data's own memory."""
-TUNE = {"warps": 128, "pw": 4, "dw": 4, "st": 2, "ph": 128, "pb": 64, "db": 64}
 _MODEST_NORM = 64.0
 """Beyond this γ‖x‖², float64 RBF values come from differences instead of inner products."""
 
@@ -31,7 +30,6 @@ class Form:
     arguments: tuple[Any, ...]
     """The kernels' last arguments, from `form` on."""
     variant: tuple[Any, ...]
-    options: dict[str, int]
     height: int
     dtype: Any
 
@@ -145,7 +143,7 @@ class DevicePoints:
         elif self.kernel.name == "rbf":
             slop = (self._norms + 1).sqrt()
         side = 16 if self.sparse else 64
-        shape = 16, False, side, 16 if self.sparse else TUNE["db"]
+        shape = 16, False, side, side
         return self._assemble(self._entries, mode, self.kernel.factor, slop, FLOAT64_WEIGHTS, shape)
 
     def _assemble(
@@ -163,8 +161,5 @@ class DevicePoints:
         form = torch.cat((_to_device(np.array([scale, *weights]), self.device), self._leader._centre))
         width = self.features if self.sparse else entries.shape[1]
         rows, constants = (entries, *self._structure, offsets, slop), (self.kernel.code, mode.value, *shape)
-        options = {"num_warps": TUNE["pw" if mode == tiles.PADDED else "dw"], "num_stages": TUNE["st"]}
-        variant = *constants, *options.values(), *((array.dtype, array.data_ptr() % 16) for array in rows)
-        return Form(
-            rows, (form, width, self.kernel.degree, *constants), variant, options, shape[2], slop.dtype
-        )
+        variant = *constants, *((array.dtype, array.data_ptr() % 16) for array in rows)
+        return Form(rows, (form, width, self.kernel.degree, *constants), variant, shape[2], slop.dtype)

@@ -1,11 +1,13 @@
 """Shrinking, as a stack of nested sets of slots.
 
-A problem's slots are kept in an `order` whose prefixes are the levels. Only the innermost level is active:
-its values follow each step. Pushing a level freezes the slots outside it and saves the coefficients inside.
-Popping it wakes those slots with one product over the coefficients that changed since. Slots are frozen
-farthest from the threshold first, so the near ones are woken often and cheaply, and the far ones seldom.
+Only the innermost level is active: its values follow each step. Pushing a level copies the most urgent slots
+to fresh, contiguous space and leaves the others frozen. Popping it copies them back, and wakes the others with
+one product over the coefficients that changed meanwhile. Slots are frozen farthest from the threshold first,
+so the near ones are woken often and cheaply, and the far ones seldom.
 
-`stack` is (order, each level's size, each level's saved slots, their saved coefficients).
+A `state` is (target, lower, upper, group, β, stamps) for variables and (rows, values, errors) for slots.
+The `stack` is (level 0's state, the state that all inner levels share, each inner slot's place in the level
+around it, each level's start, each level's size).
 """
 
 from typing import Any
@@ -60,51 +62,83 @@ def net_coefficient(beta: Array, slots: int, slot: int) -> float:
 
 
 @helper(allocates=False)
-def saved_start(sizes: Array, first: int, depth: int) -> int:
-    """Where a level's saved slots begin. Each level is at most ⅔ of the last, so twice the slots hold all."""
-    start = 2 * first
-    for level in range(1, depth):
-        start += sizes[level]
-    return start
+def level(stack: Any, problem: int, depth: int) -> Any:
+    """A level's state, first slot and size."""
+    return stack[1] if depth else stack[0], stack[3][problem, depth], stack[4][problem, depth]
 
 
 @helper(allocates=False)
-def push(stack: Any, problem: int, first: int, depth: int, share: float, beta: Array, scratch: Any) -> bool:
+def push(stack: Any, problem: int, depth: int, share: float, scratch: Any) -> bool:
     """Keep about `share` of the active slots, those of highest urgency. False if ties leave over two thirds."""
-    order, sizes, saved_slots, saved_beta = stack
-    urgency, names, size = scratch[0], scratch[2], sizes[problem, depth]
-    cut, kept = urgency_cut(scratch, size, share), 0
+    outer, first, size = level(stack, problem, depth)
+    _, inner, parents, starts, sizes = stack
+    urgency, cut, kept = scratch[0], urgency_cut(scratch, size, share), 0
     for k in range(size):
         kept += at(urgency, k) >= cut
+    # Levels that shrink by a third all fit in twice the problem's slots.
     if 3 * kept > 2 * size or depth + 1 == MAX_DEPTH:
         return False
-    active, inside, outside = order[first:], 0, 0
+    start = first + size if depth else 2 * first
+    own, count = parents[start:], np.uint64(0)
     for k in range(size):
-        slot, score = at(active, k), at(urgency, k)
-        active[inside], urgency[inside], names[outside] = slot, score, slot
-        inside += score >= cut
-        outside += not score >= cut
-    for k in range(outside):
-        active[kept + k] = names[k]
-    start = saved_start(sizes[problem], first, depth + 1)
+        score = at(urgency, k)
+        own[count], urgency[count] = first + k, score
+        count += np.uint64(score >= cut)
+    for side in range(len(inner[4]) // len(parents)):
+        to, origin = side * len(parents) + start, side * len(outer[6])
+        for k in range(kept):
+            i, source = np.uint64(to + k), origin + at(own, k)
+            inner[0][i], inner[1][i], inner[2][i] = (
+                at(outer[0], source),
+                at(outer[1], source),
+                at(outer[2], source),
+            )
+            inner[3][i], inner[4][i], inner[5][i] = (
+                at(outer[3], source),
+                at(outer[4], source),
+                at(outer[5], source),
+            )
     for k in range(kept):
-        saved_slots[start + k], saved_beta[start + k] = (
-            active[k],
-            net_coefficient(beta, len(order), active[k]),
+        i, source = np.uint64(start + k), at(own, k)
+        inner[6][i], inner[7][i], inner[8][i] = (
+            at(outer[6], source),
+            at(outer[7], source),
+            at(outer[8], source),
         )
-    sizes[problem, depth + 1] = kept
+    starts[problem, depth + 1], sizes[problem, depth + 1] = start, kept
     return True
 
 
 @helper(allocates=False)
-def list_changes(
-    stack: Any, problem: int, first: int, depth: int, beta: Array, slots: Array, changes: Array
-) -> int:
-    """List the slots whose coefficient has changed since this level was pushed, and by how much."""
-    order, sizes, saved_slots, saved_beta = stack
-    start, count = saved_start(sizes[problem], first, depth), 0
-    for k in range(start, start + sizes[problem, depth]):
-        change = net_coefficient(beta, len(order), at(saved_slots, k)) - at(saved_beta, k)
-        slots[count], changes[count] = at(saved_slots, k), change
-        count += change != 0
-    return count
+def list_changes(stack: Any, problem: int, depth: int, rows: Array, changes: Array) -> int:
+    """List the rows whose coefficient has changed since this level was pushed, and by how much."""
+    inner, first, size = level(stack, problem, depth)
+    outer, parents, count = level(stack, problem, depth - 1)[0], stack[2], np.uint64(0)
+    for slot in range(first, first + size):
+        before = net_coefficient(outer[4], len(outer[6]), at(parents, slot))
+        rows[count], changes[count] = (
+            at(inner[6], slot),
+            net_coefficient(inner[4], len(parents), slot) - before,
+        )
+        count += np.uint64(changes[count] != 0)
+    return int(np.int64(count))
+
+
+@helper(allocates=False)
+def pop(stack: Any, problem: int, depth: int, frozen: Array) -> int:
+    """Copy a level back into the one around it, and list that one's other slots."""
+    inner, first, size = level(stack, problem, depth)
+    outer, outer_first, outer_size = level(stack, problem, depth - 1)
+    parents, count, next_inner = stack[2], np.uint64(0), first
+    for slot in range(first, first + size):
+        parent = np.uint64(at(parents, slot))
+        outer[7][parent], outer[8][parent] = at(inner[7], slot), at(inner[8], slot)
+        for side in range(len(inner[4]) // len(parents)):
+            to, source = parent + np.uint64(side * len(outer[6])), slot + side * len(parents)
+            outer[4][to], outer[5][to] = at(inner[4], source), at(inner[5], source)
+    for slot in range(outer_first, outer_first + outer_size):
+        inside = (next_inner < first + size) & (at(parents, next_inner) == slot)
+        frozen[count] = slot
+        next_inner += inside
+        count += np.uint64(not inside)
+    return outer_size - size

@@ -97,9 +97,18 @@ class _Solver:
         self.values, self.errors = np.zeros(slots), np.zeros(slots)
         self.sizes = np.empty((problems, MAX_DEPTH), np.int64)
         self.sizes[:, 0] = counts = batch.bounds[1:] - batch.bounds[:-1]
-        self.stack = np.arange(slots), self.sizes, np.empty(2 * slots, np.int64), np.empty(2 * slots)
+        self.starts = np.empty((problems, MAX_DEPTH), np.int64)
+        self.starts[:, 0] = batch.bounds[:-1]
         self.marks = np.empty((problems, MAX_DEPTH, 2))
         self.iterate = self.beta, self.values, self.errors, np.zeros(variables, np.int32)
+        room = 2 * slots + 1
+        kinds = np.float64, np.float64, np.float64, np.int8, np.float64, np.int32
+        self.inner = (
+            *(np.empty(room * (variables // slots), kind) for kind in kinds),
+            np.empty(room, np.int64),
+            *np.empty((2, room)),
+        )
+        self.parents = np.empty(room, np.int64)
         self.progress = np.zeros(problems, rounds.PROGRESS)
         self.records: dict[int, tuple[float, float, int]] = {}
         """For each problem that has failed an audit: its best dual, its best violation, and its strikes."""
@@ -112,7 +121,7 @@ class _Solver:
             np.empty(4),
             np.empty(4, np.int64),
         )
-        self.chosen = np.empty(variables, np.int64)
+        self.chosen = np.empty(variables, np.int64), np.empty(variables, np.int64)
         self.blocks = Blocks(
             np.zeros(problems + 1, np.int64),
             np.empty(variables),
@@ -124,7 +133,10 @@ class _Solver:
             np.empty(problems, np.int64),
             np.empty(problems, np.int64),
         )
-        self.target_slots, self.source_slots = np.empty(slots, np.int64), np.empty(variables + 1, np.int64)
+        self.target_slots, self.source_slots = (
+            np.empty(slots + 1, np.int64),
+            np.empty(variables + 1, np.int64),
+        )
         self.columns = None if settings.polish else gram.column_cache(counts, settings.cache_bytes)
         self.product = Product(
             np.empty(slots, np.int64),
@@ -138,6 +150,8 @@ class _Solver:
         """Begin afresh at `start`. Every slot must be awake."""
         batch, progress, polish, counts = self.batch, self.progress, self.settings.polish, self.sizes[:, 0]
         precise = polish or not self.gram.suits_single
+        outer = *batch[2:6], self.beta, self.iterate[3], batch.rows, self.values, self.errors
+        self.stack = outer, self.inner, self.parents, self.starts, self.sizes
         progress.view(np.uint8).fill(0)
         self.records.clear()
         progress["goal"] = 0.0 if polish else 0.8 * self.settings.tol
@@ -160,9 +174,7 @@ class _Solver:
 
     def start_on_samples(self) -> None:
         if self.settings.shrinking and not self.settings.polish and self.columns is None:
-            rounds.push_samples(
-                self.batch.bounds, self.beta, self.stack, self.progress, self.gram.least_level, self.scratch
-            )
+            rounds.push_samples(self.stack, self.progress, self.gram.least_level, self.scratch)
 
     def run(self, audit: Audit, trusting: bool) -> None:
         """`trusting` spares the audit to the problems that reach their goal without trouble."""
@@ -195,7 +207,7 @@ class _Solver:
             least_level = gram.least_level if shrinking else len(self.values)
             settings = self.settings.tol, limits.max_iter, largest, least_level, limits.expired()
             made = rounds.plan(
-                arrays, self.iterate, self.stack, self.marks, progress, problems, settings, self.scratch, blocks,
+                arrays, self.stack, self.marks, progress, problems, settings, self.scratch, blocks,
                 self.chosen
             )  # fmt: skip
             todo = actions[problems]
@@ -209,7 +221,7 @@ class _Solver:
             if made:
                 self._solve_blocks(problems[todo == BLOCK], precise)
             rounds.commit(
-                arrays, self.beta, self.stack, progress, problems, blocks, self.chosen, residual, value_cost,
+                self.stack, progress, problems, blocks, self.chosen, residual, value_cost,
                 tuple(self.product), (self.target_slots, self.source_slots)
             )  # fmt: skip
             self._update(problems, precise)
@@ -222,7 +234,7 @@ class _Solver:
             self.blocks._replace(bounds=self.blocks.bounds[: len(problems) + 1]),
             self.progress[problems],
         )
-        rows = self.batch.rows.take(self.chosen[: blocks.bounds[-1]], mode="wrap")
+        rows = self.chosen[1][: blocks.bounds[-1]]
         newton_budgets = None
         if precise and own["newton"].any():
             newton_budgets = np.minimum(self.settings.limits.max_iter - own["steps"], 100_000) * own["newton"]
@@ -244,17 +256,25 @@ class _Solver:
         if self.columns is not None and not precise:
             result = self.columns.multiply(product, problems, sources)
             self.columns = None if result is None else self.columns
-        sums, errors = result or self.gram.multiply(product, precise)
-        rounds.absorb(targets, sums, errors, PESSIMISM if precise else 1.0, self.values, self.errors)
+        result, factor = result or self.gram.multiply(product, precise), PESSIMISM if precise else 1.0
+        rounds.absorb(self.stack, self.progress, problems, product.target_bounds, targets, result, factor)
 
     def _refresh(self, problems: Array) -> None:
         """Clear float32's accumulated error from the active slots, where it has come near the goal."""
-        order, starts = self.stack[0], self.batch.bounds[problems]
-        ends = starts + self.sizes[problems, self.progress["depth"][problems]]
-        slots = np.concatenate([order[start:end] for start, end in zip(starts, ends, strict=True)])
-        slots = slots[self.errors[slots] > 0.1 * PESSIMISM * self.settings.tol]
-        self.values[slots], errors = self.gram.multiply(self.batch.product(slots, self.beta), True)
-        self.errors[slots] = errors * PESSIMISM
+        sides = len(self.beta) // len(self.values)
+        for problem, depth in zip(problems.tolist(), self.progress["depth"][problems].tolist(), strict=True):
+            (first, *starts), sizes = self.starts[problem, : depth + 1], self.sizes[problem]
+            places = np.arange(first, first + sizes[0])
+            net, slots, previous = self.beta.reshape(sides, -1)[:, places].sum(axis=0), places - first, first
+            for start, size in zip(starts, sizes[1:], strict=False):
+                places = np.arange(start, start + size)
+                slots, previous = slots[self.parents[places] - previous], start
+                net[slots] = self.inner[4].reshape(sides, -1)[:, places].sum(axis=0)
+            rows, values, errors = self.stack[depth > 0][6:]
+            places, support = places[errors[places] > 0.1 * PESSIMISM * self.settings.tol], net.nonzero()[0]
+            product = Product.single(rows[places], self.batch.rows[first + support], net[support])
+            values[places], noise = self.gram.multiply(product, True)
+            errors[places] = noise * PESSIMISM
 
     def submit(self, problems: Array, audit: Audit) -> None:
         """Have these problems audited. Float64 values carry no true bound, so none of them is trusted."""

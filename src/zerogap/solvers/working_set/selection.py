@@ -5,66 +5,73 @@ from typing import Any
 import numpy as np
 
 from zerogap.arrays import Array
-from zerogap.runtime.jit import helper
+from zerogap.runtime.jit import ORDERED, helper
 from zerogap.runtime.simd import at
 from zerogap.solvers.working_set.levels import select_largest
 
+_FREE = 1e300
+"""The urgency of a free variable, above that of any other."""
 
-@helper(allocates=False)
-def rate(batch: Any, iterate: Any, slots: Array, thresholds: Any, cushion: float, urgency: Array) -> Any:
+
+@helper(fastmath=ORDERED, allocates=False)
+def rate(state: Any, first: int, size: int, thresholds: Any, cushion: float, urgency: Array) -> Any:
     """Set each slot's urgency: its violation, or minus its distance from having one.
 
     Returns how many are not negative, the largest error among those, the gap, its part from Σ|β||e|, and Σ|β|.
     """
-    target, lower, upper, group = batch[2:6]
-    beta, values, errors = iterate[:3]
+    target, lower, upper, group, beta, _, _, values, errors = state
     urgent, error, gap, plain_gap, mass = 0, 0.0, 0.0, 0.0, 0.0
-    for k in range(len(slots)):
-        slot, score = at(slots, k), -np.inf
-        for i in range(slot, len(beta), len(values)):
-            high, low, own = at(upper, i), at(lower, i), at(beta, i)
-            excess = at(target, i) - at(values, slot) + (cushion if high > 0 else -cushion)
-            excess -= thresholds[1] if at(group, i) else thresholds[0]
-            score = max(score, excess if own < high else -np.inf, -excess if own > low else -np.inf)
+    for k in range(size):
+        urgency[k] = -np.inf
+    for side in range(first, len(beta), len(values)):
+        for k in range(size):
+            high, low, own = at(upper, side + k), at(lower, side + k), at(beta, side + k)
+            excess = at(target, side + k) - at(values, first + k) + (cushion if high > 0 else -cushion)
+            excess -= thresholds[1] if at(group, side + k) else thresholds[0]
+            rise, fall = excess if own < high else -np.inf, -excess if own > low else -np.inf
+            score = _FREE if (low < own) & (own < high) else rise if rise > fall else fall
+            urgency[k] = score if score > urgency[k] else urgency[k]
             room = (high if excess > 0 else low) - own
             gap += (room if abs(room) < np.inf else own) * excess
             plain_gap += abs(own * excess) if room != 0 else 0.0
             mass += abs(own)
-        urgency[k] = score
-        urgent += score >= 0
-        error = max(error, at(errors, slot) if score >= 0 else 0.0)
+    for k in range(size):
+        urgent += urgency[k] >= 0
+        doubt = at(errors, first + k)
+        doubt = doubt if urgency[k] >= 0 else 0.0
+        error = doubt if doubt > error else error
     return urgent, error, gap, plain_gap, mass
 
 
 @helper(allocates=False)
 def choose_block(
-    batch: Any, iterate: Any, slots: Array, own: Any, thresholds: Any, wish: Any, scratch: Any, chosen: Array
+    state: Any, first: int, slots: int, own: Any, thresholds: Any, wish: Any, scratch: Any, chosen: Array
 ) -> int:
     """Pick a block: free variables first, then the most urgent of those that would rise and that would fall.
 
-    `wish` is (groups, size, least urgency, the urgency above which variables are taken at random). When far
-    more violate than fit, the worst lie close together and would block one another; a random few do not.
+    `wish` is (groups, size, least urgency, the urgency above which variables are taken at random, thinning).
+    When far more violate than fit, the worst lie close together and would block one another; a random few
+    do not. Then only one slot in `thinning`, a power of two, need be looked at.
     """
-    target, lower, upper, group = batch[2:6]
-    beta, values, _, stamps = iterate
+    target, lower, upper, group, beta, stamps, _, values, _ = state
     urgency, scores, names, cuts, held = scratch
-    groups, size, least, ceiling = wish
+    groups, size, least, ceiling, thinning = wish
     count, all_free, room = 0, 8 * own.free <= 7 * size, len(scores) // 4
     for queue in range(4):
         cuts[queue], held[queue] = least if queue < 2 * groups else np.inf, 0
     quota = min(size - own.free if all_free else size, room - 1)
-    for k in range(len(slots)):
-        if at(urgency, k) < least:
+    for k in range(slots):
+        if at(urgency, k) < (_FREE if (k + (k >> 8) + own.blocks) & (thinning - 1) else least):
             continue
-        first, end = at(slots, k), len(beta)
+        slot, end = first + k, len(beta)
         if groups == 1 and end > len(values) and not own.newton:
             # A row of a tube takes part on one side only: its coefficient's, or else its residual's.
             # Newton's rounds are too dear to spend on changing sides.
-            other = first + len(values)
-            middle = (at(target, first) + at(target, other)) / 2 - at(values, first) - thresholds[0]
-            below = (at(beta, other) < 0) | ((at(beta, first) == 0) & (middle < 0))
-            first, end = (other, end) if below else (first, first + 1)
-        for i in range(first, end, len(values)):
+            other = slot + len(values)
+            middle = (at(target, slot) + at(target, other)) / 2 - at(values, slot) - thresholds[0]
+            below = (at(beta, other) < 0) | ((at(beta, slot) == 0) & (middle < 0))
+            slot, end = (other, end) if below else (slot, slot + 1)
+        for i in range(slot, end, len(values)):
             high, low, value = at(upper, i), at(lower, i), at(beta, i)
             is_free = (low < value) & (value < high)
             # Without room for all, the free variables carried over are those that entered last round.
@@ -72,7 +79,7 @@ def choose_block(
                 chosen[count] = i
                 count += 1
                 continue
-            excess = at(target, i) - at(values, at(slots, k)) + (own.cushion if high > 0 else -own.cushion)
+            excess = at(target, i) - at(values, first + k) + (own.cushion if high > 0 else -own.cushion)
             excess -= thresholds[1] if at(group, i) else thresholds[0]
             rises = excess > 0 if is_free else value < high
             score, queue = excess if rises else -excess, 2 * at(group, i) + rises
