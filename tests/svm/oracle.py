@@ -101,7 +101,7 @@ def binary_problems(model, X, y, weights=None):
         signs = np.where(labels[rows] == i, 1.0, -1.0)
         beta = np.where(signs > 0, coefficients[j - 1, rows], coefficients[i, rows])
         K = X[np.ix_(rows, rows)] if model.kernel == "precomputed" else gram(model, X[rows], X[rows])
-        caps = model.C * model.class_weight_[labels[rows]] * weights[rows]
+        caps = getattr(model, "C", 1.0) * model.class_weight_[labels[rows]] * weights[rows]
         yield Binary(signs, signs * beta, caps, K, sign * model.intercept_[problem])
 
 

@@ -126,6 +126,10 @@ def to_sklearn(model: Any) -> Any:
     _copy(model, theirs, _EVERY_MODEL_HAS)
     if name in LINEAR_MODELS:
         _copy(model, theirs, _LINEAR_MODELS_HAVE)
+        if len(absent := getattr(model, "_absent", ())):
+            # A class that weighed nothing must never win, and there only its intercept can see to that.
+            theirs.intercept_ = np.zeros(len(model.classes_)) + model.intercept_
+            theirs.intercept_[absent] = np.finfo(np.float32).min
     else:
         _give_kernel_model(model, theirs)
     return theirs

@@ -32,7 +32,7 @@ from zerogap.svm.reporting import warn_if_inaccurate
 POLISHED_ROWS = 640
 """Up to this many distinct rows, a fit is wholly float64 and is solved to machine precision."""
 
-KERNEL_RULES = rules.COMMON_RULES | {
+_RULES = rules.COMMON_RULES | {
     "kernel": rules.either(rules.one_of(*KERNEL_NAMES, "precomputed"), (callable, "a callable")),
     "degree": rules.integer(0),
     "gamma": rules.either(rules.one_of("scale", "auto"), rules.number(0, brackets="[)")),
@@ -83,7 +83,7 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         """Fit the model and certify it. If this raises, the estimator is left as it was."""
         before = dict(vars(self))
         try:
-            rules.check_parameters(self, KERNEL_RULES)
+            rules.check_parameters(self, _RULES)
             with Limits(self.time_limit, self.max_iter, bool(self.verbose)) as limits:
                 self._fit(X, on_host(y), on_host(sample_weight), limits)
         except BaseException:

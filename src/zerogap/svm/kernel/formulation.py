@@ -139,7 +139,13 @@ class Formulation(ABC):
         return np.ones(batch.problems), thresholds[:, 0]
 
     def recover(
-        self, batch: Batch, coefficients: Array, intercepts: Array, values: Array, tol: float
+        self,
+        batch: Batch,
+        coefficients: Array,
+        intercepts: Array,
+        values: Array,
+        tol: float,
+        noise: Array | float = 0.0,
     ) -> tuple[Array, Array, Array]:
         """The inverse of `read`: a stored model's (β, thresholds, divisors). `values` is K · coefficients."""
         thresholds = np.column_stack((intercepts, np.zeros(len(intercepts))))

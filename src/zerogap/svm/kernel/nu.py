@@ -8,8 +8,9 @@ import warnings
 
 import numpy as np
 
-from zerogap.arrays import Array
+from zerogap.arrays import EPSILON, Array
 from zerogap.checking.batch import Batch
+from zerogap.checking.kkt import NOISE_ALLOWANCE
 from zerogap.solvers.working_set.start import CRUMB, meet_totals, pour
 from zerogap.svm.kernel.formulation import Examples, Formulation, SoftMargin, Tube
 from zerogap.svm.kernel.rows import RowSummary
@@ -98,7 +99,13 @@ class NuMargin(NuFormulation, SoftMargin):
         return margins * widening, (thresholds.mean(axis=1) / margins + shifts) / widening
 
     def recover(
-        self, batch: Batch, coefficients: Array, intercepts: Array, values: Array, tol: float
+        self,
+        batch: Batch,
+        coefficients: Array,
+        intercepts: Array,
+        values: Array,
+        tol: float,
+        noise: Array | float = 0.0,
     ) -> tuple[Array, Array, Array]:
         margins = self._margins(batch, coefficients)
         thresholds = np.column_stack((intercepts - 1, intercepts + 1)) * margins[:, None]
@@ -133,7 +140,13 @@ class NuTube(NuFormulation):
         return np.ones(1), thresholds.mean(axis=1)
 
     def recover(
-        self, batch: Batch, coefficients: Array, intercepts: Array, values: Array, tol: float
+        self,
+        batch: Batch,
+        coefficients: Array,
+        intercepts: Array,
+        values: Array,
+        tol: float,
+        noise: Array | float = 0.0,
     ) -> tuple[Array, Array, Array]:
         """A model stores neither ε nor the multipliers that cancel when ε is zero, so both are chosen here.
 
@@ -146,11 +159,11 @@ class NuTube(NuFormulation):
             both = pour(cancelled, np.maximum(caps - np.abs(coefficients), 0)[nearest])
             beta[nearest] += both
             beta[slots + nearest] -= both
-        # The primal is least where the share ν lies outside; KKT allows only so much of a move toward that.
-        outside = caps[nearest[::-1]].cumsum().searchsorted(2 * mass)
-        best = abs(errors[nearest[::-1][min(outside, slots - 1)]])
-        # A little more width costs little, and keeps rounding from putting the rows on the edge outside.
-        best += tol / 16 * min(1.0, abs(coefficients @ (batch.target[:slots] - values / 2)) / (2 * mass))
+        # The primal, with rounding counted against it, is least where the share ν lies outside.
+        # KKT allows only so much of a move toward that.
+        reaches = np.abs(errors) + NOISE_ALLOWANCE * (noise + 3 * EPSILON * np.abs(batch.target).max())
+        farthest = (-reaches).argsort()
+        best = reaches[farthest[min(caps[farthest].cumsum().searchsorted(2 * mass), slots - 1)]]
         heights, shares = np.concatenate((errors, -errors)), _shares(beta, np.tile(caps, 2))
         low = heights[shares < 1 - CRUMB].max(initial=-np.inf) - 0.9 * tol
         high = heights[shares > 0].min(initial=np.inf) + 0.9 * tol

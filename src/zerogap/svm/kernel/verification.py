@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from zerogap.arrays import Array, Matrix
+from zerogap.backends import cuda
 from zerogap.backends.kernel import KERNEL_NAMES
 from zerogap.certificate import Certificate
 from zerogap.checking.audit import Audit, blank_verdicts, certificates
@@ -42,6 +43,7 @@ def verify_kernel(model: Any, twin: KernelSVM, X: Any, y: Any, sample_weight: An
             cache_bytes=twin.cache_size * 2.0**20,
             single=False,
             shift_invariant=twin._shift_invariant,
+            device="cpu" if twin.device == "cuda" and cuda.missing() else twin.device,
         )
         read, intercepts = SlotReader(coefficients, formulation), coefficients.intercepts
         if space.origin is not None:
@@ -58,7 +60,7 @@ def verify_kernel(model: Any, twin: KernelSVM, X: Any, y: Any, sample_weight: An
             for reading in filter(None, (formulation.simplified(stored), formulation)):
                 own = batch if reading is formulation else reading.batch(problems)
                 beta, thresholds, divisors = reading.recover(
-                    own, stored, intercepts[problems], values, twin.tol
+                    own, stored, intercepts[problems], values, twin.tol, noise
                 )
                 scales, audit = divisors.repeat(np.diff(own.bounds)), Audit(space.gram, own, twin.tol)
                 audit.judge_exact(snap_to_bounds(own, beta), values * scales, noise * abs(scales), thresholds)
