@@ -23,7 +23,7 @@ def heat_map(scores: Array, Cs: Sequence[Any], gammas: Sequence[Any], metric: st
         raise ImportError("The heat map needs matplotlib: pip install matplotlib") from None
     if ax is None:
         ax = Figure(figsize=(6.4, 4.8), layout="constrained").subplots()
-    best = np.unravel_index(np.nanargmax(scores), scores.shape)
+    best = divmod(int(np.nanargmax(scores)), scores.shape[1])
     # The colours span the better cells, which a few hopeless ones would otherwise make look alike.
     floor = np.quantile(scores[np.isfinite(scores)], 0.2, method="lower")
     image = ax.imshow(scores, origin="lower", aspect="auto", cmap="viridis", vmin=floor, vmax=scores[best])

@@ -47,7 +47,7 @@ class Arithmetic:
 def bounded_product(gram: KernelGram, parts: tuple[Array, ...], precise: bool) -> Array:
     """A `Product`'s sums, and below them their errors. Float64 stands in where these rows defy float32."""
     # Arrays that have travelled may be narrow or read-only, and Numba would compile anew for them.
-    product = Product(*(part.astype(np.int64) for part in parts[:4]), parts[4].copy())
+    product = Product._make([*(part.astype(np.int64) for part in parts[:4]), parts[4].copy()])
     results = np.stack(gram.multiply(product, precise or not gram.suits_single))
     if not (precise or gram.suits_single):
         results[1] *= PESSIMISM

@@ -13,9 +13,9 @@ _GAMMA_SPAN = 1 / 64, 4.0
 
 def c_values(Cs: Any, size: float | None) -> list[Any]:
     """`size` is that of a regression's targets, with which its multipliers grow."""
-    if isinstance(Cs, Integral) and size is None:
-        return _spread("Cs", int(Cs), _MARGIN_SPAN, 1.0)
     if isinstance(Cs, Integral):
+        if size is None:
+            return _spread("Cs", int(Cs), _MARGIN_SPAN, 1.0)
         return _spread("Cs", int(Cs), _TUBE_SPAN, 10.0 ** round(np.log10(size)))
     values = _listed("Cs", Cs)
     if not all(isinstance(C, int | float) and C > 0 for C in values):

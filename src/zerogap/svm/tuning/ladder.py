@@ -97,7 +97,7 @@ class Ladder:
             if not budgets.any():
                 break
             self._strictness += audit.verdicts["kkt_holds"] & ~audit.passed
-        for fold in (~audit.passed).nonzero()[0]:
+        for fold in (~audit.passed).nonzero()[0].tolist():
             self._hand_over(fold, lower[fold].ravel(), upper[fold].ravel(), audit)
         intercepts = audit.thresholds[:, 0]
         margins = self._signs[0] * (self._values + intercepts[:, None])
@@ -111,14 +111,14 @@ class Ladder:
         residual = self._target - (self._values + thresholds[:, None])[:, None]
         residual += cushions[:, None, None] * self._signs
         bounds, steps = np.arange(folds + 1) * self._target.size, np.zeros(folds, np.int64)
-        variables = (part.reshape(-1) for part in (self._beta, residual, *box))
-        blocks = Blocks(bounds, *variables, self._shape.group, goals, budgets, steps)
+        beta, residual, lower, upper = (part.reshape(-1) for part in (self._beta, residual, *box))
+        blocks = Blocks(bounds, beta, residual, lower, upper, self._shape.group, goals, budgets, steps)
         smo.run_smo(self._single, self._layout, tuple(blocks), 0, self._work, self._settings.limits.stop)
         if self._sides == 2:
             # Multipliers on both sides of a row only cancel, and the model will hold their sum.
             self._beta = self._signs * np.maximum(self._signs * self._beta.sum(axis=1, keepdims=True), 0)
         moved = (self._stale | (steps > 0)).nonzero()[0]
-        snap_if_all_bounded(bounds, self._beta.reshape(-1), blocks.lower, blocks.upper, moved)
+        snap_if_all_bounded(bounds, self._beta.reshape(-1), lower, upper, moved)
         self._recompute(moved)
         self._stale[:] = False
         return steps
@@ -146,7 +146,7 @@ class Ladder:
 
 def _flat(variables: Array) -> Array:
     """From (fold, side, slot) to a `Batch`'s order."""
-    return np.require(variables.swapaxes(0, 1).reshape(-1), requirements="CW")
+    return np.require(variables.swapaxes(0, 1).reshape(-1), requirements=["C", "W"])
 
 
 @compiled(fastmath=REORDER, allocates=False)
