@@ -10,7 +10,6 @@ The dense blocks are solved in this process too.
 """
 
 import threading
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -68,9 +67,11 @@ class DaskGram(Gram):
 
     def _fetch(self, rows: Array) -> Matrix:
         for copies in self._copies:
-            with suppress(CopyLostError):
+            try:
                 if copies.members.has(rows):
                     return copies.take(rows)
+            except CopyLostError:
+                self._copies = []
         return self._rows[rows]
 
     def solve_blocks(

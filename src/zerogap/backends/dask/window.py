@@ -66,9 +66,12 @@ class Copies:
     def __init__(self, rows: "DaskRows", active: Array, arithmetic: pieces.Arithmetic) -> None:
         places, X = rows.gathered(active)
         self.members = Members.of(active[places.argsort()], rows.shape[0])
-        self._client, self._homes = rows.client, set(rows.client.nthreads())
-        self._futures = [rows.submit(home, Window, X, arithmetic, actor=True) for home in sorted(self._homes)]
-        self._actors = self._client.gather(self._futures)
+        self._client = client = rows.client
+        self._futures = [rows.submit(home, Window, X, arithmetic, actor=True) for home in client.nthreads()]
+        self._actors, self._homes = client.gather(self._futures), self._locations()
+
+    def _locations(self) -> dict[Any, list[str]]:
+        return dict(self._client.who_has(self._futures))
 
     def take(self, rows: Array) -> Matrix:
         return self._call("take", [(self.members.places[rows],)])[0]
@@ -89,11 +92,11 @@ class Copies:
             raise CopyLostError from error
 
     def _result(self, call: Any) -> Any:
-        """A call to a dead worker may never return, so the wait keeps an eye on who is alive."""
+        """A call to a dead worker may never return, so the wait watches that each copy is still where it was made."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while True:
             try:
                 return call.result(_POLL_SECONDS)
             except TimeoutError:
-                if time.monotonic() > deadline or not self._homes <= set(self._client.nthreads()):
+                if time.monotonic() > deadline or self._locations() != self._homes:
                     raise
