@@ -35,12 +35,12 @@ def _serve(task, pipe):
     pipe.send(task(lambda: pipe.send(None)))
 
 
-def in_child(task, patience):
+def in_child(task, patience, method="spawn"):
     """Run `task(announce)` in a fresh process, so that no library's idle threads slow another's.
 
     The task announces the start and the end of the part that `patience` limits. None if it overruns.
     """
-    context = multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context(method)
     ours, theirs = context.Pipe()
     child = context.Process(target=_serve, args=(task, theirs))
     child.start()

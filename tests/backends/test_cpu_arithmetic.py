@@ -53,3 +53,16 @@ for rows in (X, X > 14):
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert result.stdout.split() == ["optimal", "True"] * 2, result.stderr
+
+
+@pytest.mark.parametrize("features", [40, 2100])
+@pytest.mark.parametrize("scale", [1, 100])
+def test_lone_and_very_long_rows(features, scale):
+    X = scale + np.random.default_rng(0).normal(size=(70, features))
+    K = gram(SimpleNamespace(kernel="rbf", _gamma=1 / features), X, X)
+    backend, rows = KernelGram(X, Kernel("rbf", 1 / features), 1), np.arange(70)
+    for targets in (rows[5:6], rows[:65]):
+        product = Product.single(targets, rows, np.ones(70))
+        np.testing.assert_allclose(backend.multiply(product, True)[0], K[targets].sum(axis=1), rtol=1e-13)
+        sums, bounds = backend.multiply(product, False)
+        assert (np.abs(sums - K[targets].sum(axis=1)) <= bounds).all()

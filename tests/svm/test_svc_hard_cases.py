@@ -1,6 +1,7 @@
 """Small inputs that other libraries get wrong."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -182,3 +183,15 @@ def test_constant_kernels(parameters):
     model = SVC(**parameters).fit(X, IRIS_Y[30:100])
     assert model.certificate_.status == "optimal"
     assert set(model.predict(X)) == {1}
+
+
+def test_one_asymmetric_entry_is_not_overlooked():
+    X, y = make_blobs(900, centers=2, cluster_std=3, random_state=0)
+    K = X @ X.T
+    clean = SVC(kernel="precomputed").fit(K, y)
+    outsider = np.setdiff1d(np.arange(1, 900), clean.support_)[0]
+    K[outsider, clean.support_[0]] += 1e3 * (2 * y[outsider] - 1)
+    with warnings.catch_warnings(action="ignore"):
+        model = SVC(kernel="precomputed").fit(K, y)
+    (problem,) = binary_problems(model, K, y)
+    assert model.certificate_.status == ("stationary" if problem.violation <= 1e-3 else "inaccurate")

@@ -126,8 +126,8 @@ def test_float32_votes_equal_float64_votes(kernel, C):
     assert_array_equal(model.predict(queries), votes.argmax(axis=1))
 
 
-@pytest.mark.parametrize("cache_size", [200, 1.2])
-def test_wide_data_with_columns_kept_or_overflowing(cache_size):
+@pytest.mark.parametrize("cache_size", [200, 5, 1.2])
+def test_wide_data_with_the_matrix_held_or_columns_kept_or_overflowing(cache_size):
     X, y = make_classification(900, 160, n_informative=20, random_state=0)
     assert_optimal(SVC(C=10, cache_size=cache_size).fit(X, y), X, y)
 

@@ -144,10 +144,19 @@ class Gram(ABC):
 
     def matrix(self, rows: Array) -> Array:
         """The float64 Gram matrix of a few rows."""
-        stride = -(-len(rows) // 64) * 64
+        return self.padded_matrix(rows)[: len(rows), : len(rows)]
+
+    def padded_matrix(self, rows: Array) -> Array:
+        """The same, contiguous, with some rows and columns of no meaning after the real ones."""
+        stride = -(-len(rows) // 64) * 64 + 8
         out = aligned_empty(stride * stride, np.float64)
-        self.fill_blocks(rows, np.array([0, len(rows)]), (np.zeros(1, np.int64), np.array([stride])), out)
-        return out.reshape(stride, stride)[: len(rows), : len(rows)]
+        self.fill_blocks(
+            np.ascontiguousarray(rows),
+            np.array([0, len(rows)]),
+            (np.zeros(1, np.int64), np.array([stride])),
+            out,
+        )
+        return out.reshape(stride, stride)
 
     def thread_space(self, name: str, size: int, dtype: np.dtype[Any]) -> Array:
         """Memory that this thread keeps between calls, because fresh pages are slow."""

@@ -42,8 +42,8 @@ VERDICT = np.dtype(
 def survey(variables: Any, values: Array, first: int, end: int, which: int, cushion: float) -> Any:
     """Over one group's variables in a run of slots: (top residual, bottom residual, threshold, how many are free).
 
-    `variables` is (target, lower, upper, group, β). A `cushion` asks for margins that much wider. The threshold is the mean residual of the free variables,
-    or with none the middle of the interval that KKT allows.
+    `variables` is (target, lower, upper, group, β). A `cushion` asks for margins that much wider. The threshold
+    is the mean residual of the free variables, or with none the middle of the interval that KKT allows.
     """
     target, lower, upper, group, beta = variables
     top, bottom, total, free = -np.inf, np.inf, 0.0, 0

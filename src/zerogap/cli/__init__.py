@@ -1,6 +1,7 @@
 """The `zerogap` command. Each subcommand is a module with `run(argv) -> exit status`, loaded on demand."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -35,6 +36,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("arguments", nargs="*", metavar="...", help="see zerogap COMMAND --help")
     words = list(sys.argv[1:] if argv is None else argv)
     command = parser.parse_args(words[:1]).command
+    # Labels and names may be in any script, whatever the locale, and the commands read UTF-8 too.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)

@@ -134,11 +134,13 @@ def _class_weight(words: Sequence[str], classes: Sequence[Any]) -> str | dict[An
     return weights
 
 
-def check_output(output: str | None, *inputs: str) -> None:
+def check_output(output: str | None, *inputs: str | None) -> None:
     """Refuse, before any work is done, an output that is an input or that has nowhere to go."""
     if output is None:
         return
-    if os.path.isfile(output) and any(os.path.isfile(p) and os.path.samefile(output, p) for p in inputs):
+    if os.path.isfile(output) and any(
+        p and os.path.isfile(p) and os.path.samefile(output, p) for p in inputs
+    ):
         raise InputError(f"the output {output} would overwrite the input; choose another name")
     if os.path.isdir(output):
         raise InputError(f"cannot write {output}: it is a folder")

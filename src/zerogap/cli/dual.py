@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from zerogap.cli.program_input import add_model_arguments, as_program, load, refuse_to_overwrite
+from zerogap.cli.arguments import check_output
+from zerogap.cli.program_input import add_model_arguments, as_program, load
 from zerogap.programs.dual import dualize
 from zerogap.programs.files import has_model_extension
 from zerogap.programs.files.writers import format_lp
@@ -17,7 +18,7 @@ from zerogap.runtime.files import write_atomically
 
 def run(argv: list[str]) -> int:
     options = _parser().parse_args(argv)
-    refuse_to_overwrite(options.output, options.model, options.check)
+    check_output(options.output, options.model, options.check)
     model = load(options.model, options.relax)
     to_model_file = options.output is not None and has_model_extension(options.output)
     if options.closed_form or to_model_file:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from zerogap.cli.arguments import add_data_arguments, add_machine_arguments, check_output, make_parser
-from zerogap.cli.printing import describe_scores, print_in_utf8, print_json
+from zerogap.cli.printing import describe_scores, print_json
 from zerogap.errors import InputError
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".parquet", ".pq", ".xlsx", ".xls", ".xlsm", ".xlsb", ".ods")
@@ -30,7 +30,6 @@ def run(argv: Sequence[str]) -> int:
     add_machine_arguments(parser)
     arguments = parser.parse_args(argv)
     check_output(arguments.output, arguments.model, arguments.data)
-    print_in_utf8()
 
     from zerogap.cli.inputs import open_model_with_data
     from zerogap.svm.scoring import task_scores

@@ -1,6 +1,5 @@
 """How the SVM commands show results: on standard output, with messages on standard error."""
 
-import io
 import json
 import math
 import sys
@@ -8,12 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 _MOST_CLASSES_IN_A_MATRIX = 30
-
-
-def print_in_utf8() -> None:
-    """Labels may be in any script, whatever the locale, and the commands read UTF-8 too."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
 
 
 def tell(*notes: str) -> None:

@@ -37,15 +37,3 @@ def as_program(model: Program | str) -> Program:
     from zerogap.programs.symbolic.text import parse_program
 
     return parse_program(model)
-
-
-def refuse_to_overwrite(output: str | None, *inputs: str | None) -> None:
-    for source in inputs:
-        if (
-            output
-            and source
-            and os.path.isfile(output)
-            and os.path.isfile(source)
-            and os.path.samefile(output, source)
-        ):
-            raise InputError(f"the output {output} would overwrite the input; choose another name")

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from zerogap.certificate import Status
-from zerogap.cli.program_input import add_model_arguments, as_program, load, refuse_to_overwrite
+from zerogap.cli.arguments import check_output
+from zerogap.cli.program_input import add_model_arguments, as_program, load
 from zerogap.programs.solving import solve
 from zerogap.programs.tables import describe_solution
 
@@ -24,7 +25,7 @@ def run(argv: list[str]) -> int:
     parser.add_argument("--time-limit", type=float, metavar="SECONDS", help="return the best answer by then")
     parser.add_argument("-o", "--output", metavar="FILE.csv", help="also write the table of results as CSV")
     options = parser.parse_args(argv)
-    refuse_to_overwrite(options.output, options.model)
+    check_output(options.output, options.model)
 
     program = as_program(load(options.model, options.relax))
     with _ending_on_interrupt():

@@ -17,7 +17,6 @@ from zerogap.cli.arguments import (
     flag,
     make_parser,
 )
-from zerogap.cli.printing import print_in_utf8
 from zerogap.errors import InputError
 from zerogap.io.options import Task
 
@@ -32,7 +31,6 @@ _LOSSES = ("hinge", "squared_hinge", "epsilon_insensitive", "squared_epsilon_ins
 def run(argv: Sequence[str]) -> int:
     arguments = _parser().parse_args(argv)
     check_output(arguments.output, arguments.data)
-    print_in_utf8()
     task = _TASKS.get(arguments.model, arguments.task)
     if arguments.task not in (None, task):
         raise InputError(f"{arguments.model} is for {task}, not {arguments.task}")

@@ -16,11 +16,12 @@ def run(argv: Sequence[str]) -> int:
     ).parse_args(argv)
     from zerogap.runtime.threads import thread_count
 
-    start, parts = time.monotonic(), (_kernel_fits, _linear_models, _predictions_and_files)
+    start, parts = time.monotonic(), (_kernel_fits, _predictions_and_files, _linear_models)
     # Numba compiles one function at a time, so the parts go to separate processes.
     with ProcessPoolExecutor(min(thread_count(None), len(parts)), get_context("spawn")) as pool:
         for future in [pool.submit(part) for part in parts]:
             future.result()
+    _other_models()
     print(f"zerogap is ready ({time.monotonic() - start:.0f} s).", file=sys.stderr)
     return 0
 
@@ -28,7 +29,7 @@ def run(argv: Sequence[str]) -> int:
 def _sample() -> tuple[Any, Any]:
     import numpy as np
 
-    return np.random.default_rng(0).normal(size=(900, 150)), np.arange(900) % 3
+    return np.random.default_rng(0).normal(size=(1500, 150)), np.arange(1500) % 3
 
 
 def _kernel_fits() -> None:
@@ -39,6 +40,15 @@ def _kernel_fits() -> None:
     SVC().fit(X * (X > 1.5), y)
     SVC(kernel="precomputed").fit(X[:9] @ X[:9].T, y[:9])
     SVC(kernel="linear").fit(X[:9], y[:9])
+
+
+def _other_models() -> None:
+    from zerogap import SVC, SVCCV, NuSVC
+
+    X, y = _sample()
+    SVC(probability=True).fit(X[:30], y[:30]).predict_proba(X[:30])
+    NuSVC().fit(X[:, :9], y)
+    SVCCV(Cs=[1, 10], gammas=[0.1], cv=2).fit(X[:, :9], y)
 
 
 def _linear_models() -> None:
@@ -57,7 +67,7 @@ def _predictions_and_files() -> None:
     from zerogap.svm.kernel.prediction import Predictor
 
     X, y = _sample()
-    model = Coefficients(np.arange(900), np.bincount(y), np.ones((2, 900)), np.zeros(3))
+    model = Coefficients(np.arange(len(y)), np.bincount(y), np.ones((2, len(y))), np.zeros(3))
     predictor = Predictor(model, X, Kernel("rbf", 0.01), True, 1, "cpu")
     predictor.winners(X)
     predictor.scores(X)

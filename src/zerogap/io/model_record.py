@@ -33,7 +33,6 @@ _KERNEL = _COMMON | {
     "coefficients": "dual_coef_",
     "class_weights": "class_weight_",
     "fitted_C": "_fitted_C",
-    "history": "_history",
     "sigmoid_slopes": "probA_",
     "sigmoid_offsets": "probB_",
     "stopped_early": "fit_status_",

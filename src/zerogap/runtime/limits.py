@@ -18,8 +18,6 @@ class Limits:
 
     def __init__(self, time_limit: float | None = None, max_iter: int = -1, verbose: bool = False) -> None:
         self.max_iter = sys.maxsize if max_iter < 0 else max_iter
-        self.history: list[tuple[int, float, float, float]] = []
-        """Each report, as (problem, seconds since the start, primal, dual)."""
         self.stop = np.zeros(1, np.uint8)
         """Set when time is up or the fit is abandoned. Long compiled loops poll it."""
         self.verbose = verbose
@@ -62,7 +60,6 @@ class Limits:
 
     def report(self, problem: int, primal: float, dual: float, tol: float) -> None:
         """Note a solver's current bounds. The bar measures the gap's way to `tol` on a log scale."""
-        self.history.append((problem, time.monotonic() - self._start, primal, dual))
         if self._bar is None:
             return
         gap = abs(primal - dual) / max(abs(primal), abs(dual), sys.float_info.min)

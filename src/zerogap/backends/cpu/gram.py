@@ -1,5 +1,6 @@
 """The Gram matrix of a built-in kernel, computed on demand from rows in memory."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,10 +31,19 @@ class KernelGram(Gram):
         """
         super().__init__(threads)
         self.layout = Layout(X, kernel, threads, like)
-        self.suits_single = single and self.layout.suits_single
-        self._costly = self.suits_single and self.layout.row_cost > _COSTLY_ROW
-        if self._costly:
-            self.batch_slots = 8000
+        self._single = single
+
+    @cached_property
+    def suits_single(self) -> bool:  # type: ignore[override]
+        return self._single and self.layout.suits_single
+
+    @property
+    def _costly(self) -> bool:
+        return self.layout.row_cost > _COSTLY_ROW and self.suits_single
+
+    @property
+    def batch_slots(self) -> int:  # type: ignore[override]
+        return 8000 if self._costly else Gram.batch_slots
 
     def column_bytes(self, sizes: Array, most_bytes: float) -> int:
         padded, capacity = column_room(sizes, most_bytes)

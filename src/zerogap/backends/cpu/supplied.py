@@ -5,31 +5,44 @@ from typing import Any
 
 import numpy as np
 
-from zerogap.arrays import EPSILON, Array, read_only
+from zerogap.arrays import EPSILON, Array, read_only, spread_rows
 from zerogap.backends.base import Gram, Product, target_spans
-from zerogap.runtime.jit import compiled
+from zerogap.runtime.jit import REORDER, compiled
 from zerogap.runtime.simd import at
 from zerogap.runtime.threads import parallel_map, spans
 
 
 class StoredGram(Gram):
-    def __init__(self, matrix: Array, threads: int) -> None:
+    """A matrix in memory. Reading along the sources' rows is far quicker than along the targets', and the same
+    where the matrix is symmetric. The solver does so if a sample says it is; the check never relies on that.
+    """
+
+    def __init__(self, matrix: Array, threads: int, *, mirrored: bool = False) -> None:
+        """`mirrored` vouches that the matrix is exactly symmetric."""
         super().__init__(threads)
-        self.stored = read_only(matrix)
-        tasks = spans(len(matrix), float(matrix.size), threads, 32)
-        self.symmetric = all(parallel_map(lambda span: _is_symmetric(self.stored, *span), tasks, threads))
+        self.stored, self.mirrored = read_only(matrix), mirrored
+        sample = spread_rows(len(matrix))
+        self._looks_symmetric = mirrored or is_symmetric(matrix[sample[:, None], sample])
 
     def nanoseconds(self, precise: bool) -> float:
-        return 1.5
+        return 1.0
 
     def multiply(self, product: Product, precise: bool) -> tuple[Array, Array]:
+        return self._multiply(product, self._looks_symmetric)
+
+    def multiply_for_check(self, product: Product, tol: float) -> tuple[Array, Array]:
+        return self._multiply(product, self.mirrored)
+
+    def _multiply(self, product: Product, transposed: bool) -> tuple[Array, Array]:
         out, job = (np.zeros(len(product.targets)), np.zeros(len(product.targets))), tuple(product)
-        tasks = target_spans(product, self.nanoseconds(precise), self.threads)
-        parallel_map(lambda span: _sums(self.stored, self.symmetric, job, *span, out), tasks, self.threads)
+        tasks = target_spans(product, self.nanoseconds(True), self.threads)
+        parallel_map(lambda span: _sums(self.stored, transposed, job, *span, out), tasks, self.threads)
         return out
 
     def fill_blocks(self, rows: Array, bounds: Array, layout: tuple[Array, Array], out: Array) -> None:
-        _gather(self.stored, self.symmetric, rows, bounds, layout, out)
+        parts = len(spans(len(out), float(len(out)), self.threads))
+        arguments = self.stored, self._looks_symmetric, rows, bounds, layout, out, parts
+        parallel_map(lambda part: _gather(*arguments, part), range(parts), self.threads)
 
 
 class CalledGram(Gram):
@@ -63,44 +76,57 @@ class CalledGram(Gram):
             block[:, : end - first], block[:, end - first :] = (values + values.T) / 2, 0.0
 
 
+def is_symmetric(matrix: Array) -> bool:
+    """Whether a matrix equals its transpose, to rounding."""
+    return bool(_equals_transpose(read_only(matrix)))
+
+
 @compiled(allocates=False)
-def _is_symmetric(matrix: Array, first: int, end: int) -> bool:
-    same = True
-    for top in range(first, end, 32):
-        for left in range(0, top + 1, 32):
-            for row in range(top, min(top + 32, end)):
-                for column in range(left, min(left + 32, row)):
-                    same &= at(matrix, row * len(matrix) + column) == at(matrix, column * len(matrix) + row)
-        if not same:
-            break
+def _equals_transpose(matrix: Array) -> bool:
+    size, same = len(matrix), True
+    for top in range(0, size, 16):
+        for column in range(min(top + 16, size)):
+            for row in range(top, min(top + 16, size)):
+                scale = abs(at(matrix, row * (size + 1))) + abs(at(matrix, column * (size + 1)))
+                same &= (
+                    abs(at(matrix, row * size + column) - at(matrix, column * size + row)) <= 1e-13 * scale
+                )
     return same
 
 
-@compiled(allocates=False)
-def _sums(matrix: Array, symmetric: bool, job: Any, first: int, end: int, out: Any) -> None:
+@compiled(fastmath=REORDER, allocates=False)
+def _sums(matrix: Array, transposed: bool, job: Any, first: int, end: int, out: Any) -> None:
     targets, target_bounds, sources, source_bounds, weights = job
-    # Reading along the sources' rows is far quicker, and the same where the matrix is symmetric.
-    source_step, target_step = (len(matrix), 1) if symmetric else (1, len(matrix))
     for segment in range(len(target_bounds) - 1):
         low, high = max(first, target_bounds[segment]), min(end, target_bounds[segment + 1])
         own, sums, errors = targets[low:high], out[0][low:high], out[1][low:high]
-        for k in range(source_bounds[segment], source_bounds[segment + 1] if low < high else 0):
-            origin, weight = sources[k] * source_step, weights[k]
+        begin, stop = source_bounds[segment], source_bounds[segment + 1]
+        for k in range(begin, stop if transposed and low < high else begin):
+            origin, weight = sources[k] * matrix.shape[1], weights[k]
             for place in range(len(own)):
-                term = weight * at(matrix, origin + own[place] * target_step)
+                term = weight * at(matrix, origin + own[place])
                 sums[place] += term
                 errors[place] += EPSILON * abs(term)
+        for place in range(0 if transposed else len(own)):
+            origin, total, size = own[place] * matrix.shape[1], 0.0, 0.0
+            for k in range(begin, stop):
+                term = at(weights, k) * at(matrix, origin + at(sources, k))
+                total += term
+                size += abs(term)
+            sums[place], errors[place] = total, EPSILON * size
 
 
 @compiled(allocates=False)
-def _gather(matrix: Array, symmetric: bool, rows: Array, bounds: Array, layout: Any, out: Array) -> None:
+def _gather(
+    matrix: Array, symmetric: bool, rows: Array, bounds: Array, layout: Any, out: Array, parts: int, part: int
+) -> None:
     for segment in range(len(bounds) - 1):
         own, stride = rows[bounds[segment] : bounds[segment + 1]], layout[1][segment]
-        for i in range(len(own)):
+        for i in range(part, len(own), parts):
             line = out[layout[0][segment] + i * stride :]
             for k in range(len(own)):
-                line[k] = at(matrix, own[i] * len(matrix) + own[k])
+                line[k] = at(matrix, own[i] * matrix.shape[1] + own[k])
             for k in range(0 if symmetric else len(own)):
-                line[k] = (line[k] + at(matrix, own[k] * len(matrix) + own[i])) / 2
+                line[k] = (line[k] + at(matrix, own[k] * matrix.shape[1] + own[i])) / 2
             for k in range(len(own), stride):
                 line[k] = 0.0

@@ -2,7 +2,7 @@
 
 One vector's worth of rows is transposed into a *panel*. Other rows stream past it, dense or sparse, each
 giving one vector of t = scale · x·z + offset(x) + offset(z), to which the kernel's function is applied
-while it is still in the first-level cache. A lane's result never depends on the rows in the other lanes.
+while it is still in the first-level cache. Panels are cut by the data alone, never by the thread count.
 
 `points` and `form` are the tuples of `Points.arrays` and `Points.form`; `scratch` is `Points.scratch()`.
 """
@@ -11,7 +11,7 @@ from typing import Any
 
 from zerogap.arrays import Array
 from zerogap.backends.kernel import POLY, RBF, SIGMOID
-from zerogap.runtime.jit import helper
+from zerogap.runtime.jit import REORDER, helper
 from zerogap.runtime.simd import (
     VECTOR_BYTES,
     absolute,
@@ -35,8 +35,33 @@ RUN_LENGTH = 16
 """How many terms are summed at the tile's precision before they join a float64 total."""
 CANCELLATION_LIMIT = 1024.0
 """Sparse rows with larger squared norms than this, in the exponent's units, are subtracted directly."""
+_FEATURE_RUN = 1024
+"""So much of a dense panel stays in the second-level cache while a tile's rows pass it."""
 _SWEEP_BYTES = 20000
 TWICE_LOG2_E = 2.8853900817779268
+
+
+@helper(allocates=False)
+def _is_lone(dense: Array, members: Array, width: int) -> bool:
+    """Whether the panel is one long row, which is better vectorised along its features."""
+    same = dense.shape[1] >= 32
+    for lane in range(width):
+        same &= at(members, lane) == at(members, 0)
+    return bool(same)
+
+
+@helper(fastmath=REORDER, allocates=False)
+def _lone_products(
+    packed: Array, dense: Array, rows: Array, first: int, count: int, direct: bool, scratch: Any
+) -> None:
+    tile, own = scratch[1], packed[scratch[3][0]]
+    for line in range(count):
+        other, total = dense[at(rows, first + line)], 0.0
+        for feature in range(len(own) if direct else 0):
+            total += (own[feature] - other[feature]) ** 2
+        for feature in range(0 if direct else len(own)):
+            total += own[feature] * other[feature]
+        store(tile, line * lanes(tile), splat(tile, total))
 
 
 @helper(allocates=False)
@@ -67,6 +92,8 @@ def pack_panel(points: Any, rows: Array, first: int, count: int, scratch: Any) -
                     store(panel, lines * width, splat(panel, 0.0))
                 panel[at(slots, feature) + lane] = at(values, entry)
         used[0] = lines
+    elif _is_lone(dense, members, width):
+        return
     elif features < 8:
         for lane in range(width):
             for feature in range(features):
@@ -84,8 +111,10 @@ def pack_panel(points: Any, rows: Array, first: int, count: int, scratch: Any) -
 
 
 @helper(allocates=False)
-def _dense_products(dense: Array, rows: Array, first: int, count: int, direct: bool, scratch: Any) -> None:
-    """Inner products, or if `direct` squared distances, four rows at a time."""
+def _dense_products(
+    dense: Array, rows: Array, first: int, count: int, direct: bool, begin: int, scratch: Any
+) -> None:
+    """Inner products, or if `direct` squared distances, four rows at a time, over a run of the features."""
     panel, tile = scratch[0], scratch[1]
     width, features, last = lanes(panel), dense.shape[1], first + count - 1
     for line in range(0, count, 4):
@@ -94,8 +123,11 @@ def _dense_products(dense: Array, rows: Array, first: int, count: int, direct: b
         c = at(rows, min(first + line + 2, last)) * features
         d = at(rows, min(first + line + 3, last)) * features
         sum_a = sum_b = sum_c = sum_d = splat(panel, 0.0)
+        if begin:
+            sum_a, sum_b = load(tile, line * width), load(tile, (line + 1) * width)
+            sum_c, sum_d = load(tile, (line + 2) * width), load(tile, (line + 3) * width)
         if direct:
-            for feature in range(features):
+            for feature in range(begin, min(begin + _FEATURE_RUN, features)):
                 column = load(panel, feature * width)
                 apart = column - splat(panel, at(dense, a + feature))
                 sum_a = fma(apart, apart, sum_a)
@@ -106,7 +138,7 @@ def _dense_products(dense: Array, rows: Array, first: int, count: int, direct: b
                 apart = column - splat(panel, at(dense, d + feature))
                 sum_d = fma(apart, apart, sum_d)
         else:
-            for feature in range(features):
+            for feature in range(begin, min(begin + _FEATURE_RUN, features)):
                 column = load(panel, feature * width)
                 sum_a = fma(column, splat(panel, at(dense, a + feature)), sum_a)
                 sum_b = fma(column, splat(panel, at(dense, b + feature)), sum_b)
@@ -169,8 +201,11 @@ def fill_tile(packed: Any, points: Any, rows: Array, first: int, count: int, for
     offsets, width, sparse = points[4], lanes(tile), len(points[1]) > 0
     if sparse:
         _sparse_products(points, rows, first, count, scratch)
+    elif _is_lone(points[0], members, width):
+        _lone_products(packed[0], points[0], rows, first, count, direct, scratch)
     else:
-        _dense_products(points[0], rows, first, count, direct, scratch)
+        for begin in range(0, points[0].shape[1], _FEATURE_RUN):
+            _dense_products(points[0], rows, first, count, direct, begin, scratch)
     scale, head = splat(tile, factor), load(heads, 0)
     # Well above the smallest float, so that products with small weights stay normal numbers.
     floor = splat(tile, -60.0 if tile.itemsize == 4 else -900.0)

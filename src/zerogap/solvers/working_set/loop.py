@@ -92,6 +92,7 @@ def estimate(
 class _Solver:
     def __init__(self, gram: Gram, batch: Batch, settings: Settings, names: Array) -> None:
         self.gram, self.batch, self.settings, self.names = gram, batch, settings, names
+        self.is_heard = settings.limits.verbose and len(names) > 0
         slots, variables, problems = len(batch.rows), len(batch.target), batch.problems
         self.beta = np.zeros(variables)
         self.values, self.errors = np.zeros(slots), np.zeros(slots)
@@ -100,7 +101,7 @@ class _Solver:
         self.starts = np.empty((problems, MAX_DEPTH), np.int64)
         self.starts[:, 0] = batch.bounds[:-1]
         self.marks = np.empty((problems, MAX_DEPTH, 2))
-        self.iterate = self.beta, self.values, self.errors, np.zeros(variables, np.int32)
+        self.iterate: tuple[Array, ...] = self.beta, self.values, self.errors, np.zeros(variables, np.int32)
         room = 2 * slots + 1
         kinds = np.float64, np.float64, np.float64, np.int8, np.float64, np.int32
         self.inner = (
@@ -151,7 +152,7 @@ class _Solver:
         batch, progress, polish, counts = self.batch, self.progress, self.settings.polish, self.sizes[:, 0]
         precise = polish or not self.gram.suits_single
         outer = *batch[2:6], self.beta, self.iterate[3], batch.rows, self.values, self.errors
-        self.stack = outer, self.inner, self.parents, self.starts, self.sizes
+        self.stack: Any = outer, self.inner, self.parents, self.starts, self.sizes
         progress.view(np.uint8).fill(0)
         self.records.clear()
         progress["goal"] = 0.0 if polish else 0.8 * self.settings.tol
@@ -211,7 +212,7 @@ class _Solver:
                 self.chosen
             )  # fmt: skip
             todo = actions[problems]
-            if self._is_heard(problems):
+            if self.is_heard:
                 duals = progress["dual"][problems]
                 self._report(problems, duals + progress["gap"][problems], duals)
             if not todo.any():
@@ -287,17 +288,14 @@ class _Solver:
             snap_if_all_bounded(sides * batch.bounds, self.beta, batch.lower, batch.upper, problems)
         exact = audit.run(problems, self.beta, self.values, self.errors, self.progress["cushion"].copy())
         self.errors[exact] *= PESSIMISM
-        if self._is_heard(problems):
+        if self.is_heard:
             self._report(problems, audit.verdicts["primal"][problems], audit.verdicts["dual"][problems])
 
-    def _is_heard(self, problems: Array) -> bool:
-        """A progress bar hears of every named problem; otherwise only the first one's history is kept."""
-        return len(self.names) > 0 and (self.settings.limits.verbose or self.names[problems[0]] == 0)
-
     def _report(self, problems: Array, primals: Array, duals: Array) -> None:
-        limits = self.settings.limits
-        for k in range(len(problems) if limits.verbose else 1):
-            limits.report(int(self.names[problems[k]]), float(primals[k]), float(duals[k]), self.settings.tol)
+        for name, primal, dual in zip(
+            self.names[problems].tolist(), primals.tolist(), duals.tolist(), strict=True
+        ):
+            self.settings.limits.report(name, primal, dual, self.settings.tol)
 
     def escalate(self, problem: int, verdict: np.void) -> bool:
         """Prepare a problem that failed its audit for another descent. False if it must be given up."""

@@ -32,7 +32,7 @@ from zerogap.svm.reporting import warn_if_inaccurate
 POLISHED_ROWS = 640
 """Up to this many distinct rows, a fit is wholly float64 and is solved to machine precision."""
 
-_RULES = rules.COMMON_RULES | {
+RULES = rules.COMMON_RULES | {
     "kernel": rules.either(rules.one_of(*KERNEL_NAMES, "precomputed"), (callable, "a callable")),
     "degree": rules.integer(0),
     "gamma": rules.either(rules.one_of("scale", "auto"), rules.number(0, brackets="[)")),
@@ -83,7 +83,7 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         """Fit the model and certify it. If this raises, the estimator is left as it was."""
         before = dict(vars(self))
         try:
-            rules.check_parameters(self, _RULES)
+            rules.check_parameters(self, RULES)
             with Limits(self.time_limit, self.max_iter, bool(self.verbose)) as limits:
                 self._fit(X, on_host(y), on_host(sample_weight), limits)
         except BaseException:
@@ -114,6 +114,7 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
                 single=not polish,
                 shift_invariant=self._shift_invariant,
                 device=self.device,
+                holding=True,
             )
             trained = train_simplest(space, formulation, settings, self._guess(previous, formulation))
             self._examine(formulation, trained, space)
@@ -123,7 +124,6 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         self.certificate_ = Certificate.combine(certificates(trained.verdicts, convex))
         self.fit_status_ = int(self.certificate_.status is Status.inaccurate)
         self.n_iter_ = trained.steps.astype(np.int32) if examples.classes > 1 else int(trained.steps[0])
-        self._history = np.array(limits.history).reshape(-1, 4)
         self._fitted_C = float(getattr(self, "C", 1.0))
 
     def _check_rows(self, X: Any, *, reset: bool) -> Any:

@@ -15,7 +15,7 @@ from zerogap.backends import cuda
 from zerogap.backends.base import Gram
 from zerogap.backends.cpu.gram import KernelGram
 from zerogap.backends.cpu.linear import LinearGram
-from zerogap.backends.cpu.supplied import CalledGram, StoredGram
+from zerogap.backends.cpu.supplied import CalledGram, StoredGram, is_symmetric
 from zerogap.backends.kernel import Kernel
 from zerogap.backends.remote import RemoteRows
 from zerogap.svm.kernel.rows import RowSummary
@@ -102,9 +102,9 @@ class Space:
             return True
         if len(rows) > FACTORISED_ROWS:
             return False
-        if isinstance(self.gram, StoredGram) and not self.gram.symmetric:
-            stored = self.gram.stored[np.ix_(rows, rows)]
-            if np.abs(stored - stored.T).max() > 1e-12 * np.abs(stored).max():
+        if isinstance(self.gram, StoredGram) and not self.gram.mirrored:
+            stored = self.gram.stored
+            if not is_symmetric(stored if len(rows) == len(stored) else stored[np.ix_(rows, rows)]):
                 return False
         # Most indefinite matrices show it in a corner, at a tiny part of the cost.
         return all(
@@ -119,6 +119,12 @@ class Space:
         return bool(scipy.linalg.lapack.dpotrf(matrix.T, overwrite_a=True, clean=False)[1] == 0)
 
 
+def _holding_pays(gram: KernelGram, cache_bytes: float) -> bool:
+    """With so few rows for their length, most become support vectors, and each value would be computed often."""
+    rows, cost = gram.layout.size, gram.layout.row_cost
+    return bool(8 * rows**2 <= cache_bytes and cost > max(rows / 8, 100))
+
+
 def build_space(
     X: Any,
     kernel: Any,
@@ -128,8 +134,12 @@ def build_space(
     single: bool,
     shift_invariant: bool,
     device: str = "cpu",
+    holding: bool = False,
 ) -> Space:
-    """`kernel` is a `Kernel`, "precomputed" or a function. Without `single`, everything is float64."""
+    """`kernel` is a `Kernel`, "precomputed" or a function. Without `single`, everything is float64.
+
+    `holding` allows the whole matrix to be computed once and kept, where that pays.
+    """
     if device == "cuda" and not isinstance(kernel, Kernel):
         raise ValueError(
             'device="cuda" needs a built-in kernel: a precomputed or callable one stays on the host.'
@@ -161,6 +171,13 @@ def build_space(
             if features is None
             else LinearGram(features, threads)
         )
+    if (
+        holding
+        and isinstance(gram, KernelGram)
+        and kernel.name != "linear"
+        and _holding_pays(gram, cache_bytes)
+    ):
+        gram = StoredGram(gram.padded_matrix(np.arange(X.shape[0])), threads, mirrored=True)
     if origin is not None:
         reach = np.abs(moved(X[spread_rows(X.shape[0])], origin)).max(axis=0) @ np.abs(origin)
         gram.moved = float(reach), float(origin @ origin)

@@ -17,7 +17,7 @@ from zerogap.backends.remote import as_remote, on_host
 from zerogap.runtime.threads import thread_count
 from zerogap.svm import validation as rules
 from zerogap.svm.classifiers import SVC
-from zerogap.svm.kernel.estimator import _RULES as _ESTIMATOR_RULES
+from zerogap.svm.kernel.estimator import RULES as _ESTIMATOR_RULES
 from zerogap.svm.kernel.rows import summarise
 from zerogap.svm.kernel.space import count_rows, resolve_gamma
 from zerogap.svm.regressors import SVR
@@ -28,7 +28,7 @@ from zerogap.svm.tuning.study import Study, fit_preprocessor
 
 _INPUT_NAMES = "n_features_in_", "feature_names_in_"
 _TEXT: rules.Rule = (lambda value: isinstance(value, str), "a str")
-_RULES = {
+RULES = {
     "refit": rules.either(rules.BOOLEAN, _TEXT),
     "scheduler": rules.either(rules.NONE, _TEXT),
     "preprocess": rules.either(
@@ -55,7 +55,7 @@ class _Tuner(BaseEstimator, metaclass=ABCMeta):
 
         `groups` goes to the splitter. `sample_weight` weighs the rows in the fits and in the scores.
         """
-        rules.check_parameters(self, _RULES)
+        rules.check_parameters(self, RULES)
         model, y, sample_weight = self._template(), on_host(y), on_host(sample_weight)
         rows = count_rows(X) if self.preprocess is not None else count_rows(model._check_rows(X, reset=True))
         y = rules.check_targets(self, y, rows, numeric=not is_classifier(self))
