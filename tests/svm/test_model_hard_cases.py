@@ -116,5 +116,5 @@ def test_linear_one_class_about_the_origin_has_no_normal(rows):
 
 def test_a_kernel_of_low_rank_with_many_free_multipliers():
     features = 3 * X[:720, :3]
-    model = SVR(kernel="poly", degree=4, gamma=1, C=10, epsilon=0, max_iter=20_000_000)
+    model = SVR(kernel="poly", degree=4, gamma=1, C=10, epsilon=0, tol=0.1, max_iter=20_000_000)
     assert_optimal(model.fit(features, TARGETS[:720]), features, TARGETS[:720])

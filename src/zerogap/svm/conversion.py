@@ -54,7 +54,7 @@ def assemble(
     `vectors` are the support's rows, and `shape` is the training data's. Where row numbers are unknown,
     number the support from 0. A classifier needs its sorted `classes`, and for probabilities each pair's (A, B).
     """
-    model._gamma, model.fit_status_, model.certificate_ = float(gamma), 0, None
+    model.__dict__.update(_gamma=float(gamma), fit_status_=0, certificate_=None)
     model._adopt(coefficients, vectors, shape)
     model.n_iter_ = 0 if classes is None else np.zeros(len(coefficients.intercepts), np.int32)
     if not callable(model.kernel):

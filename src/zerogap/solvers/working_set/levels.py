@@ -141,4 +141,4 @@ def pop(stack: Any, problem: int, depth: int, frozen: Array) -> int:
         frozen[count] = slot
         next_inner += inside
         count += np.uint64(not inside)
-    return outer_size - size
+    return int(outer_size - size)

@@ -53,7 +53,7 @@ def meet_totals(batch: Batch, beta: Array, claims: Array) -> Array:
                 rooms = (limits - own)[order]
                 added = pour(missing, rooms)
                 own[order] = np.where(added == rooms, limits[order], own[order] + added)
-    return np.where(batch.upper > 0, sizes, -sizes)
+    return np.asarray(np.where(batch.upper > 0, sizes, -sizes))
 
 
 def start_from_sample(gram: Gram, batch: Batch, start: Array, settings: Settings) -> Array:

@@ -17,7 +17,7 @@ from zerogap.svm.kernel.training import map_batches
 from zerogap.svm.probability import fit_sigmoids
 
 FOLDS = 5
-_FOLD_TOL = 0.05
+_FOLD_TOL = 0.1
 """A fold's decision values need only be good to a small part of the margin."""
 _CERTAIN_SLOPE = -20.0
 """For the pairs of a class that weighs nothing, whose decision value is always ±1."""

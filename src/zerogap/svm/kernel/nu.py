@@ -10,7 +10,7 @@ import numpy as np
 
 from zerogap.arrays import EPSILON, Array
 from zerogap.checking.batch import Batch
-from zerogap.checking.kkt import NOISE_ALLOWANCE
+from zerogap.checking.kkt import FEASIBILITY, NOISE_ALLOWANCE
 from zerogap.solvers.working_set.start import CRUMB, meet_totals, pour
 from zerogap.svm.kernel.formulation import Examples, Formulation, SoftMargin, Tube
 from zerogap.svm.kernel.rows import RowSummary
@@ -108,6 +108,10 @@ class NuMargin(NuFormulation, SoftMargin):
         noise: Array | float = 0.0,
     ) -> tuple[Array, Array, Array]:
         margins = self._margins(batch, coefficients)
+        # A sum drifts by more than a cap's rounding, so the caps set the scale where they agree with it.
+        shares = _shares(coefficients, batch.upper - batch.lower)
+        fullest = np.maximum.reduceat(shares, batch.bounds[:-1]) * np.abs(margins)
+        margins /= np.where(np.abs(fullest - 1) < FEASIBILITY, fullest, 1.0)
         thresholds = np.column_stack((intercepts - 1, intercepts + 1)) * margins[:, None]
         return coefficients * margins.repeat(np.diff(batch.bounds)), thresholds, margins
 
