@@ -46,7 +46,7 @@ def measure(name, folder, device, who, announce):
     model.fit(X[few], data.y[few]).predict(X_test[:2000])
     model.decision_function(X_test[:2000])
     announce()
-    row = {"fit": best_time(lambda: model.fit(X, data.y), seconds=4)}
+    row = {"fit": best_time(lambda: model.fit(X, data.y), seconds=3)}
     announce()
     row["predict"] = best_time(lambda: model.predict(X_test))
     row["decision"] = best_time(lambda: model.decision_function(X_test))

@@ -23,6 +23,7 @@ from zerogap.backends.base import Product
 from zerogap.backends.cuda.gram import CudaGram
 from zerogap.backends.cuda.rows import TensorRows
 from zerogap.backends.kernel import Kernel
+from zerogap.cli import main
 
 REAL = torch.cuda.is_available()
 needs_gpu = pytest.mark.skipif(not REAL, reason="needs a GPU")
@@ -92,6 +93,21 @@ def test_rows_already_on_the_device(kernel):
     assert_array_equal(model.predict(given), model.predict(rows))
     with pytest.raises(ValueError, match="device='cuda'"):
         SVC().fit(given, Y)
+
+
+@pytest.mark.parametrize("tuner", [zerogap.SVCCV, zerogap.SVRCV])
+def test_tuners_match_the_cpu(tuner):
+    on_cpu, on_gpu = (
+        tuner(Cs=[1, 10], gammas=[0.1], cv=2, device=name).fit(X, Y) for name in ("cpu", "cuda")
+    )
+    assert_allclose(on_gpu.cv_results_["mean_test_score"], on_cpu.cv_results_["mean_test_score"], atol=2e-3)
+    assert (on_gpu.best_estimator_.device, on_gpu.certificate_.status) == ("cuda", "optimal")
+
+
+def test_the_command(tmp_path):
+    data, model = str(tmp_path / "rows.csv"), str(tmp_path / "model.zg")
+    np.savetxt(data, np.column_stack((X, Y)), delimiter=",")
+    assert main(["train", data, "--device", "cuda", "-o", model]) == main(["verify", model, data]) == 0
 
 
 def test_sparse_rows_and_a_limit(unpolished):

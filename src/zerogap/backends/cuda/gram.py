@@ -49,7 +49,7 @@ class CudaGram(Gram):
             return cls(DevicePoints(X, kernel, origin), threads, single=single)
 
     def nanoseconds(self, precise: bool) -> float:
-        return self.points.row_cost / (8_000 if precise else 30_000)
+        return float(self.points.row_cost) / (8_000 if precise else 30_000)
 
     def multiply(self, product: Product, precise: bool) -> tuple[Array, Array]:
         targets, target_bounds, sources, source_bounds, weights = product

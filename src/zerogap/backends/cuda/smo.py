@@ -115,4 +115,4 @@ def solve_blocks(
     tl.debug_barrier()
     tl.store(out + first + lanes, tl.load(beta + lanes, mask=inside), mask=inside)
     tl.store(out + count + first + lanes, unit * residual.to(tl.float64), mask=inside)
-    tl.store(out + 2 * count + block, steps.to(tl.float64))
+    tl.store(out + 2 * count + block, tl.cast(steps, tl.float64))

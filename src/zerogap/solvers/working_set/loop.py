@@ -285,7 +285,9 @@ class _Solver:
             self.errors[self.batch.slots(precise)] = np.inf
         if not self.records:
             batch, sides = self.batch, len(self.beta) // len(self.values)
-            snap_if_all_bounded(sides * batch.bounds, self.beta, batch.lower, batch.upper, problems)
+            snap_if_all_bounded(
+                sides * batch.bounds, self.beta, batch.lower, batch.upper, problems, self.errors
+            )
         exact = audit.run(problems, self.beta, self.values, self.errors, self.progress["cushion"].copy())
         self.errors[exact] *= PESSIMISM
         if self.is_heard:

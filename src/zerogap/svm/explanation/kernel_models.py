@@ -93,7 +93,8 @@ class KernelReading(Reading):
             rows, stored, values = batch.rows[order], stored[order], values[order]
             normal = None if normals is None else normals[[number]]
             squared = stored @ (values - b) if normal is None else _squared_length(normal)
-            own, caps = certificate_of(certificate, number), formulation.caps[rows] / abs(divisors[0])
+            caps = formulation.caps[rows] * formulation.cap_factors(problems.repeat(len(rows)), rows)
+            own, caps = certificate_of(certificate, number), caps / abs(divisors[0])
             has_space = own.status != "stationary" and squared >= 0
             part = Part(
                 task=self.task,
