@@ -285,9 +285,8 @@ class _Solver:
             self.errors[self.batch.slots(precise)] = np.inf
         if not self.records:
             batch, sides = self.batch, len(self.beta) // len(self.values)
-            snap_if_all_bounded(
-                sides * batch.bounds, self.beta, batch.lower, batch.upper, problems, self.errors
-            )
+            if snap_if_all_bounded(sides * batch.bounds, self.beta, batch.lower, batch.upper, problems):
+                self.errors[batch.slots(problems)] = np.inf
         exact = audit.run(problems, self.beta, self.values, self.errors, self.progress["cushion"].copy())
         self.errors[exact] *= PESSIMISM
         if self.is_heard:

@@ -13,18 +13,18 @@ _ROUNDING = 1e-12
 
 
 @compiled(allocates=False)
-def snap_if_all_bounded(
-    bounds: Array, beta: Array, lower: Array, upper: Array, problems: Array, errors: Array
-) -> None:
+def snap_if_all_bounded(bounds: Array, beta: Array, lower: Array, upper: Array, problems: Array) -> bool:
     """Put a problem's variables, `bounds[k]` to `bounds[k + 1]`, on their bounds if all are as good as there.
 
-    That leaves its values with no known error bound.
+    Returns whether any has moved.
     """
+    moved = False
     for problem in problems:
         size, room = 0.0, 0.0
         for i in range(np.uint64(bounds[problem]), np.uint64(bounds[problem + 1])):
             size, room = max(size, abs(beta[i])), max(room, min(upper[i] - beta[i], beta[i] - lower[i]))
         if 0 < room <= _ROUNDING * size:
+            moved = True
             for i in range(bounds[problem], bounds[problem + 1]):
                 beta[i] = upper[i] if upper[i] - beta[i] < beta[i] - lower[i] else lower[i]
-                errors[i % len(errors)] = np.inf
+    return moved
