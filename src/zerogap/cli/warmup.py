@@ -16,12 +16,11 @@ def run(argv: Sequence[str]) -> int:
     ).parse_args(argv)
     from zerogap.runtime.threads import thread_count
 
-    start, parts = time.monotonic(), (_kernel_fits, _predictions_and_files, _linear_models)
+    start, parts = time.monotonic(), (_kernel_fits, _predictions_and_files, _linear_models, _other_models)
     # Numba compiles one function at a time, so the parts go to separate processes.
     with ProcessPoolExecutor(min(thread_count(None), len(parts)), get_context("spawn")) as pool:
         for future in [pool.submit(part) for part in parts]:
             future.result()
-    _other_models()
     print(f"zerogap is ready ({time.monotonic() - start:.0f} s).", file=sys.stderr)
     return 0
 

@@ -101,12 +101,18 @@ def _sums(matrix: Array, transposed: bool, job: Any, first: int, end: int, out: 
         low, high = max(first, target_bounds[segment]), min(end, target_bounds[segment + 1])
         own, sums, errors = targets[low:high], out[0][low:high], out[1][low:high]
         begin, stop = source_bounds[segment], source_bounds[segment + 1]
-        for k in range(begin, stop if transposed and low < high else begin):
-            origin, weight = sources[k] * matrix.shape[1], weights[k]
+        for k in range(begin, stop if transposed and low < high else begin, 4):
+            # Four rows at a time keep more reads in flight. Past the end, the last row repeats with no weight.
+            a, b, c, d = k, min(k + 1, stop - 1), min(k + 2, stop - 1), min(k + 3, stop - 1)
+            lines = matrix[sources[a]], matrix[sources[b]], matrix[sources[c]], matrix[sources[d]]
+            w = weights[a], weights[b] * (b > a), weights[c] * (c > b), weights[d] * (d > c)
             for place in range(len(own)):
-                term = weight * at(matrix, origin + own[place])
-                sums[place] += term
-                errors[place] += EPSILON * abs(term)
+                first_two = w[0] * at(lines[0], own[place]), w[1] * at(lines[1], own[place])
+                last_two = w[2] * at(lines[2], own[place]), w[3] * at(lines[3], own[place])
+                sums[place] += (first_two[0] + first_two[1]) + (last_two[0] + last_two[1])
+                errors[place] += EPSILON * (
+                    abs(first_two[0]) + abs(first_two[1]) + abs(last_two[0]) + abs(last_two[1])
+                )
         for place in range(0 if transposed else len(own)):
             origin, total, size = own[place] * matrix.shape[1], 0.0, 0.0
             for k in range(begin, stop):
