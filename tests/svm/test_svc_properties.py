@@ -58,8 +58,13 @@ def check_proof(error, model, X, y):
     assert signed[rows] @ K @ signed[rows] <= error.distance**2 + 1e-17 * np.abs(K).max()
 
 
-def check_random_problem(seed, sizes, **options):
+def check_random_problem(seed, sizes, wide=False, **options):
     X, y, weights, parameters, sparse = random_problem(seed, sizes)
+    if wide:
+        rng = np.random.default_rng(seed)
+        X = X @ rng.normal(size=(X.shape[1], 170)) / 13 + rng.choice([0, 0.05]) * X.std() * rng.normal(
+            size=(len(X), 170)
+        )
     model, given = SVC(**parameters, **options), sp.csr_array(X) if sparse else X
     try:
         with warnings.catch_warnings(record=True) as caught:
@@ -97,3 +102,8 @@ def test_small_problems(seed):
 @pytest.mark.parametrize("seed", range(1000, 1040))
 def test_problems_beyond_the_polished_size(seed):
     check_random_problem(seed, (700, 1100))
+
+
+@pytest.mark.parametrize("seed", range(6550, 6590))
+def test_rows_so_long_that_the_matrix_is_held(seed):
+    check_random_problem(seed, (20, 200), wide=True)

@@ -17,12 +17,12 @@ class StoredGram(Gram):
     where the matrix is symmetric. The solver does so if a sample says it is; the check never relies on that.
     """
 
-    def __init__(self, matrix: Array, threads: int, *, mirrored: bool = False) -> None:
-        """`mirrored` vouches that the matrix is exactly symmetric."""
+    def __init__(self, matrix: Array, threads: int, slop: Array | None = None) -> None:
+        """A matrix that we computed ourselves comes with its rows' `slop`, and is exactly symmetric."""
         super().__init__(threads)
-        self.stored, self.mirrored = read_only(matrix), mirrored
+        self.stored, self.mirrored, self._slop = read_only(matrix), slop is not None, slop
         sample = spread_rows(len(matrix))
-        self._looks_symmetric = mirrored or is_symmetric(matrix[sample[:, None], sample])
+        self._looks_symmetric = self.mirrored or is_symmetric(matrix[sample[:, None], sample])
 
     def nanoseconds(self, precise: bool) -> float:
         return 1.0
@@ -31,7 +31,10 @@ class StoredGram(Gram):
         return self._multiply(product, self._looks_symmetric)
 
     def multiply_for_check(self, product: Product, tol: float) -> tuple[Array, Array]:
-        return self._multiply(product, self.mirrored)
+        sums, noise = self._multiply(product, self.mirrored)
+        if self._slop is not None:
+            noise *= self._slop[product.targets] * self._slop[product.sources].max(initial=1.0)
+        return sums, noise
 
     def _multiply(self, product: Product, transposed: bool) -> tuple[Array, Array]:
         out, job = (np.zeros(len(product.targets)), np.zeros(len(product.targets))), tuple(product)

@@ -177,7 +177,9 @@ def build_space(
         and kernel.name != "linear"
         and _holding_pays(gram, cache_bytes)
     ):
-        gram = StoredGram(gram.padded_matrix(np.arange(X.shape[0])), threads, mirrored=True)
+        gram = StoredGram(
+            gram.padded_matrix(np.arange(X.shape[0])), threads, gram.layout.points(True).arrays[5]
+        )
     if origin is not None:
         reach = np.abs(moved(X[spread_rows(X.shape[0])], origin)).max(axis=0) @ np.abs(origin)
         gram.moved = float(reach), float(origin @ origin)
