@@ -46,6 +46,9 @@ def in_child(task, patience, method="spawn"):
     child.start()
     theirs.close()
     try:
+        # A peer can also hang while it warms up.
+        if not ours.poll(patience and patience + 60):
+            return None
         ours.recv()
         if not ours.poll(patience):
             return None
