@@ -195,3 +195,11 @@ def test_one_asymmetric_entry_is_not_overlooked():
         model = SVC(kernel="precomputed").fit(K, y)
     (problem,) = binary_problems(model, K, y)
     assert model.certificate_.status == ("stationary" if problem.violation <= 1e-3 else "inaccurate")
+
+
+@pytest.mark.parametrize("cache_size", [200, 0.01])
+def test_an_asymmetric_kernel_function_is_never_optimal(cache_size):
+    def lopsided(left, right):
+        return left @ right.T + 1e-4 * (left[:, :1] - right[:, 0])
+
+    assert SVC(kernel=lopsided, cache_size=cache_size).fit(IRIS_X, IRIS_Y).certificate_.status == "stationary"

@@ -142,6 +142,10 @@ class Gram(ABC):
 
         parallel_map(solve_group, range(len(cuts) - 1), self.threads)
 
+    def is_symmetric(self, rows: Array) -> bool:
+        """Whether the kernel is symmetric on a few rows, to rounding. Blocks are made so whether it is or not."""
+        return True
+
     def matrix(self, rows: Array) -> Array:
         """The float64 Gram matrix of a few rows."""
         return self.padded_matrix(rows)[: len(rows), : len(rows)]

@@ -22,7 +22,7 @@ class StoredGram(Gram):
         super().__init__(threads)
         self.stored, self.mirrored, self._slop = read_only(matrix), slop is not None, slop
         sample = spread_rows(len(matrix))
-        self._looks_symmetric = self.mirrored or is_symmetric(matrix[sample[:, None], sample])
+        self._looks_symmetric = self.mirrored or _equals_transpose(read_only(matrix[sample[:, None], sample]))
 
     def nanoseconds(self, precise: bool) -> float:
         return 1.0
@@ -35,6 +35,12 @@ class StoredGram(Gram):
         if self._slop is not None:
             noise *= self._slop[product.targets] * self._slop[product.sources].max(initial=1.0)
         return sums, noise
+
+    def is_symmetric(self, rows: Array) -> bool:
+        if self.mirrored:
+            return True
+        own = self.stored if len(rows) == len(self.stored) else self.stored[np.ix_(rows, rows)]
+        return bool(_equals_transpose(read_only(own)))
 
     def _multiply(self, product: Product, transposed: bool) -> tuple[Array, Array]:
         out, job = (np.zeros(len(product.targets)), np.zeros(len(product.targets))), tuple(product)
@@ -60,6 +66,9 @@ class CalledGram(Gram):
     def nanoseconds(self, precise: bool) -> float:
         return 10.0
 
+    def is_symmetric(self, rows: Array) -> bool:
+        return bool(_equals_transpose(read_only(self._evaluate(rows, rows))))
+
     def multiply(self, product: Product, precise: bool) -> tuple[Array, Array]:
         targets, target_bounds, sources, source_bounds, weights = product
         sums, errors = np.zeros(len(targets)), np.zeros(len(targets))
@@ -79,13 +88,9 @@ class CalledGram(Gram):
             block[:, : end - first], block[:, end - first :] = (values + values.T) / 2, 0.0
 
 
-def is_symmetric(matrix: Array) -> bool:
-    """Whether a matrix equals its transpose, to rounding."""
-    return bool(_equals_transpose(read_only(matrix)))
-
-
 @compiled(allocates=False)
 def _equals_transpose(matrix: Array) -> bool:
+    """To rounding."""
     size, same = len(matrix), True
     for top in range(0, size, 16):
         for column in range(min(top + 16, size)):

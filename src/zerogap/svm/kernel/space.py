@@ -15,7 +15,7 @@ from zerogap.backends import cuda
 from zerogap.backends.base import Gram
 from zerogap.backends.cpu.gram import KernelGram
 from zerogap.backends.cpu.linear import LinearGram
-from zerogap.backends.cpu.supplied import CalledGram, StoredGram, is_symmetric
+from zerogap.backends.cpu.supplied import CalledGram, StoredGram
 from zerogap.backends.kernel import Kernel
 from zerogap.backends.remote import RemoteRows
 from zerogap.svm.kernel.rows import RowSummary
@@ -102,10 +102,8 @@ class Space:
             return True
         if len(rows) > FACTORISED_ROWS:
             return False
-        if isinstance(self.gram, StoredGram) and not self.gram.mirrored:
-            stored = self.gram.stored
-            if not is_symmetric(stored if len(rows) == len(stored) else stored[np.ix_(rows, rows)]):
-                return False
+        if not self.gram.is_symmetric(rows):
+            return False
         # Most indefinite matrices show it in a corner, at a tiny part of the cost.
         return all(
             self._factorises(part)
