@@ -16,7 +16,7 @@ import xlsxwriter
 
 from zerogap.errors import InputError
 from zerogap.io.encoding import Encoder
-from zerogap.io.tables import delimited
+from zerogap.io.tables import splitting
 from zerogap.io.tables.writing import write_table
 
 HEADER = ["length", "weight", "town", "species"]
@@ -92,10 +92,40 @@ def test_ways_of_saving_read_alike(read, way):
     assert_clean(read(SAVED[way], name="no-extension"))
 
 
-def test_pieces_join_up(read, monkeypatch):
-    monkeypatch.setattr(delimited, "_PIECE_BYTES", 10)
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(splitting, "_PIECE_BYTES", 10)
+    monkeypatch.setattr(splitting, "_PIECE_BYTES_A_COLUMN", 0)
+
+
+def test_pieces_join_up(read, small_pieces):
     assert_clean(read(SAVED["blank rows"]))
     assert read(SAVED["blank rows"]).rows.tolist() == [3, 5, 7, 9]
+
+
+def test_cells_are_cut_as_python_cuts_them(small_pieces):
+    rng, compared = random.Random(0), 0
+    for _ in range(3000):
+        separator = rng.choice(", \t")
+        parts = [*'ab "\n\r', "é", "\r\n", '"x\n,y"', '""', *separator * 3]
+        text = "".join(rng.choices(parts, k=rng.randint(1, 30)))
+        grid = splitting.split_cells(text.encode(), 0, separator, 3, 1)
+        lines = io.StringIO(text, newline="")
+        try:
+            records = list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+        except csv.Error:
+            continue
+        expected = [tuple(cell.rstrip(" \t") for cell in [*record, "", "", ""][:3]) for record in records]
+        assert grid.is_whole
+        assert list(zip(*(column.to_pylist() for column in grid.columns), strict=True)) == expected
+        assert grid.lengths.tolist() == [max(len(record), 1) for record in records]
+        compared += 1
+    assert compared > 1000
+
+
+def test_words_may_follow_a_quotation(read):
+    data = read('name,x,y\n"Big" Joe,1,a\n"two\nlines" ,2,b\n5" pipe,3,a\n', keep=["name"])
+    assert data.kept["name"].tolist() == ["Big Joe", "two\nlines", '5" pipe']
 
 
 REFUSED = {
@@ -105,6 +135,8 @@ REFUSED = {
     "row 3: 5 field": CLEAN.replace("1500", "1,500"),
     "names 4 columns, but the rows below have 5": CLEAN.replace(".", ","),
     "row 2: a quotation mark": CLEAN.replace("cat", '"cat', 1),
+    "row 3: a quotation mark": CLEAN.replace("1500,É", '1500,"É').replace("7,Oslo", '7,"Oslo"'),
+    "row 4: a quotation mark": CLEAN.replace("7,Oslo", '7,"Os"lo"'),
     "row 5: a quotation mark": CLEAN.replace("9,Évry,dog", '9,Évry,"dog'),
     "line 3: the text is not utf-8": CLEAN.encode("cp1252"),
     "several columns named 'length'": CLEAN.replace("weight", "length"),

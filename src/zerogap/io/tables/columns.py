@@ -20,6 +20,7 @@ from zerogap.io.tables.table import TEXT, Cells, Column, Table, from_numpy, list
 _SPREADSHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"})
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z.]*"
 _AMOUNT = r"[-+−]?[.,]?[0-9][0-9.,\s\x{a0}]*"
+_VALUE_START = "^[-+−.,]*[0-9]"
 _LOOKALIKES = (
     # What the cells look like, the most distinct values that may still be categories, and the remedy.
     (
@@ -73,13 +74,15 @@ class ColumnReader:
 
     def infer(self, column: Column) -> Reading:
         """Read a column as what most of its cells are."""
-        numbers = self._numbers(column)
-        count = np.count_nonzero(~np.isnan(numbers))
-        if count and _mostly_values(reading := self._sort_out(column, "number", numbers)):
-            return reading
-        days = read_dates(column)
-        if not np.isnan(days).all() and _mostly_values(reading := self._sort_out(column, "date", days)):
-            return reading
+        numbers, count = np.broadcast_to(np.nan, len(column.content)), 0
+        if _may_hold_values(column):
+            numbers = self._numbers(column)
+            count = int(np.count_nonzero(~np.isnan(numbers)))
+            if count and _mostly_values(reading := self._sort_out(column, "number", numbers)):
+                return reading
+            days = read_dates(column)
+            if not np.isnan(days).all() and _mostly_values(reading := self._sort_out(column, "date", days)):
+                return reading
         spelled = self._categories(column.cells)
         if not column.is_text or USUAL_MISSING.issuperset(spelled.levels):
             return self._sort_out(column, "number", numbers)
@@ -165,6 +168,13 @@ class ColumnReader:
         more = f", and {len(merged) - 3} more" if len(merged) > 3 else ""
         note = f"in column {quoted(name)}, read {'; '.join(merged[:3])}{more}; --categorical keeps them apart"
         return categories.renamed([usual.get(level, level) for level in categories.levels]), [note]
+
+
+def _may_hold_values(column: Column) -> bool:
+    """Whether any cell begins as a number or a date does. A column of words has few distinct ones to look at."""
+    if not column.is_text or re.match(_VALUE_START, column.content[0].as_py() or "0"):
+        return True
+    return bool(matches(column.content.unique(), _VALUE_START).any())
 
 
 def _mostly_values(reading: Reading) -> bool:

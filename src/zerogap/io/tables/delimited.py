@@ -1,8 +1,4 @@
-"""CSV, TSV and their relatives, as cells of text.
-
-Arrow reads a table in which each line is one row of the same length. Python's slower `csv` reads any other,
-and words the errors.
-"""
+"""CSV, TSV and their relatives: the encoding, the separator, and whether the rows fit the table."""
 
 import csv
 import io
@@ -12,24 +8,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
 from zerogap.errors import InputError
-from zerogap.io.source import quoted, split_at_lines
+from zerogap.io.source import quoted
 from zerogap.io.tables.header import SAMPLE_ROWS, Layout, find_layout
-from zerogap.io.tables.table import TEXT, Cells, cells_from, named_rows
-from zerogap.runtime.threads import parallel_map
+from zerogap.io.tables.splitting import Grid, split_cells
+from zerogap.io.tables.table import Cells, named_rows
 
 # In order of preference: commas also stand inside numbers, and spaces inside anything.
 _SEPARATORS = "\t;|,"
-_PIECE_BYTES = 1 << 23
 
 
 def read_delimited(
     content: bytes, source: str, header: int | None, encoding: str, threads: int
 ) -> tuple[Layout, list[Cells], str]:
-    """Return the layout, the columns below the header (untrimmed, blank rows included) and the separator."""
+    """Return the layout, the columns below the header (blank rows included) and the separator."""
     content = _as_utf8(content, encoding, source)
     if declared := re.match(rb'"?sep=([\t -~])"?[,;\t]*(?:\r\n?|\n)', content, re.IGNORECASE):
         # Excel obeys this line and does not count it as a row.
@@ -47,15 +40,18 @@ def read_delimited(
         raise InputError(f"{source} has column names but no rows of data")
     width = lengths.most_common(1)[0][0]
     named = max((place + 1 for place, name in enumerate(layout.names or ()) if name.strip()), default=0)
-    if layout.names and width > len(layout.names) and _fills(body, slice(len(layout.names), None)):
+    if (
+        layout.names
+        and width > len(layout.names)
+        and any("".join(r[len(layout.names) :]).strip() for r in body)
+    ):
         raise InputError(
             f"{source}: row {layout.skipped} names {len(layout.names)} columns, but the rows below have "
             f"{width} fields; name every column, and put values that hold {separator!r} in quotes"
         )
-    columns = _read_regular(content, start, separator, width, threads) if width >= named else None
-    if columns is None:
-        columns = _read_irregular(content[start:], separator, max(width, named), layout, source)
-    return layout, columns, separator
+    grid = split_cells(content, start, separator, max(width, named), threads)
+    _check_rows(grid, content, separator, named, layout.skipped + 1, source)
+    return layout, grid.columns, separator
 
 
 def _as_utf8(content: bytes, encoding: str, source: str) -> bytes:
@@ -74,17 +70,13 @@ def _as_utf8(content: bytes, encoding: str, source: str) -> bytes:
     return content
 
 
-def _lines(content: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
-
-
 def _head(content: bytes, separator: str, count: int = SAMPLE_ROWS) -> list[tuple[list[str], int]]:
     """The records up to the `count`th that is not blank, each with the offset of its end."""
     offset = 0
 
     def measured() -> Iterator[str]:
         nonlocal offset
-        for line in _lines(content):
+        for line in io.TextIOWrapper(io.BytesIO(content), "utf-8", newline=""):
             offset += len(line.encode())
             yield line
 
@@ -112,66 +104,18 @@ def _is_spaced(content: bytes) -> bool:
     return bool(_regularity(content, " ")) and 2 * sum(map(bool, numbers)) > len(numbers)
 
 
-def _fills(records: list[list[str]], places: slice) -> bool:
-    return any("".join(record[places]).strip() for record in records)
-
-
-def _read_regular(content: bytes, start: int, separator: str, width: int, threads: int) -> list[Cells] | None:
-    has_quotes = content.find(b'"', start) >= 0
-    if separator == " " or (has_quotes and _has_spaced_quote(content, separator)):
-        return None
-    names = [str(place) for place in range(width)]
-
-    def read(piece: memoryview) -> pa.Table:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(piece)),
-            pyarrow.csv.ReadOptions(use_threads=False, column_names=names, block_size=min(len(piece), 2**30)),
-            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
-        )
-        if has_quotes:
-            # Arrow lets an unclosed quote swallow the rows after it.
-            text = np.frombuffer(piece, np.uint8)
-            lines = np.count_nonzero(text[:-1] == ord("\n")) + 1
-            if table.num_rows != lines or np.count_nonzero(text == ord('"')) % 2:
-                raise pa.ArrowInvalid("a row is not one line")
-        return table
-
-    try:
-        table = pa.concat_tables(parallel_map(read, split_at_lines(content, start, _PIECE_BYTES), threads))
-    except pa.ArrowException:
-        return None
-    return parallel_map(lambda column: pa.concat_arrays(column.chunks), table.columns, threads)
-
-
-def _has_spaced_quote(content: bytes, separator: str) -> bool:
-    return b' "' in content and bool(re.search(re.escape(separator.encode()) + b' +"', content))
-
-
-def _read_irregular(content: bytes, separator: str, width: int, layout: Layout, source: str) -> list[Cells]:
-    records: list[list[str]] = []
-    try:
-        records.extend(csv.reader(_lines(content), delimiter=separator, skipinitialspace=True, strict=True))
-    except csv.Error as error:
-        row = layout.skipped + len(records) + 1
-        raise InputError(
-            f"{source}, row {row}: a quotation mark is misplaced or unclosed ({error})"
-        ) from None
+def _check_rows(grid: Grid, content: bytes, separator: str, named: int, first_row: int, source: str) -> None:
+    if not grid.is_whole:
+        row = first_row + len(grid.starts)
+        raise InputError(f"{source}, row {row}: a quotation mark is misplaced or unclosed")
     # A separator at the end of a row may come and go, but a column with a name or values may not.
-    needed = width
-    while needed > 1 and not _fills([layout.names or [], *records], slice(needed - 1, needed)):
-        needed -= 1
-    wrong = [
-        place
-        for place, record in enumerate(records)
-        if len(record) != width and "".join(record if len(record) < needed else record[width:]).strip()
-    ]
-    if wrong:
-        rows, record = [layout.skipped + place + 1 for place in wrong], records[wrong[0]]
+    width, reaches = len(grid.columns), grid.reaches
+    needed = max(named, reaches.max(initial=0, where=reaches <= width))
+    if len(wrong := np.flatnonzero((reaches > width) | ((reaches > 0) & (grid.lengths < needed)))):
+        start = grid.starts[wrong[0]]
+        line = content[start : start + 200].splitlines()[0].decode(errors="ignore")
         raise InputError(
-            f"{source}, {named_rows(rows)}: {len(record)} field(s) where the table has {width}, in "
-            f"{quoted(separator.join(record))}; complete or delete the row, and put values that hold "
-            f"{separator!r} in quotes"
+            f"{source}, {named_rows(first_row + wrong)}: {grid.lengths[wrong[0]]} field(s) where the table has "
+            f"{width}, in {quoted(line)}; complete or delete the row, and put values that hold {separator!r} in "
+            "quotes"
         )
-    padded = (record if len(record) == width else [*record, *[""] * width][:width] for record in records)
-    return [cells_from(column) for column in zip(*padded, strict=True)]

@@ -155,12 +155,13 @@ def _match_columns(table: Table, schema: Schema, options: DataOptions) -> tuple[
 def _as_target(reading: Reading, column: Column, reader: ColumnReader, options: DataOptions) -> Reading:
     if reading.kind == "category":
         return reader.read(column, "number") if options.task == "regression" else reading
+    if options.task == "regression" or reading.words or reading.missing.all() or not column.is_text:
+        return reading
+    values = np.asarray(reading.values)[~reading.missing]
+    may_be_classes = options.task or infer_task(values) == "classification" or values.max() >= 1e16
     # Codes such as 007, and whole numbers too long for float64, are classes that stay as written.
-    is_code = column.is_text and matches(column.content.unique(), r"^(?:0[0-9]+|[0-9]{17,})$").any()
-    if options.task != "regression" and is_code and not reading.words:
-        values = np.asarray(reading.values)[~reading.missing]
-        if options.task or infer_task(values) == "classification" or values.max() >= 1e16:
-            return reader.read(column, "category")
+    if may_be_classes and matches(column.content.unique(), r"^(?:0[0-9]+|[0-9]{17,})$").any():
+        return reader.read(column, "category")
     return reading
 
 
