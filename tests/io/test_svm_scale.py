@@ -35,7 +35,7 @@ def compare(capsysbinary, options, train, test):
 @pytest.mark.parametrize("as_large", [False, True])
 def test_same_bytes_as_libsvm(capsysbinary, monkeypatch, options, first_index, as_large):
     if as_large:
-        monkeypatch.setattr(libsvm_writer, "_WORTH_COMPILED_CODE", 0)
+        monkeypatch.setattr(libsvm_writer, "_PYTHON_SECONDS_A_VALUE", 1)
         monkeypatch.setattr(libsvm_scaling, "_BLOCK_ENTRIES", 500)
     rng = np.random.default_rng(first_index)
     for name, width in (("train", 14), ("wider", 17), ("narrower", 9)):

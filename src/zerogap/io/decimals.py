@@ -10,8 +10,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from zerogap.arrays import Array
+from zerogap.arrays import Array, read_only
 from zerogap.runtime.jit import compiled, helper
+
+Rounded = tuple[Array, Array, Array, int]
+"""Values, the digits d.ddd of each one's size as a whole number, its exponent of ten, and how many digits."""
 
 _REACH = 270
 _EXACT_POWERS = 22
@@ -54,8 +57,17 @@ def nearest_float(digits: int, tail: float, exponent: int) -> float:
     return float(rounded if rounded == product + (correction - doubt) else math.nan)
 
 
+def in_digits(values: Array, precision: int) -> Rounded:
+    digits, exponents = np.empty((2, len(values)), np.int64)
+    _round_to_digits(values := read_only(values), precision, digits, exponents)
+    for unsure in np.flatnonzero(digits < 0):
+        mantissa, exponent = f"{abs(values[unsure]):.{precision - 1}e}".split("e")
+        digits[unsure], exponents[unsure] = int(mantissa.replace(".", "")), int(exponent)
+    return values, digits, exponents, precision
+
+
 @compiled
-def round_to_digits(values: Array, precision: int, digits: Array, exponents: Array) -> None:
+def _round_to_digits(values: Array, precision: int, digits: Array, exponents: Array) -> None:
     """Write each |value| as d.ddd · 10^exponent with `precision` digits, or set digits to -1 when unsure."""
     limit = int(_HIGH[precision + _REACH])
     for i in range(values.size):

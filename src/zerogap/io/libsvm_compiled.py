@@ -3,7 +3,7 @@
 import numpy as np
 
 from zerogap.arrays import Array
-from zerogap.io.decimals import nearest_float
+from zerogap.io.decimals import Rounded, nearest_float
 from zerogap.runtime.jit import compiled, helper
 
 _TAB, _NEWLINE, _RETURN, _SPACE, _HASH, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _COLON = b"\t\n\r #+-.09:"
@@ -11,13 +11,13 @@ _E, _CAPITAL_E = b"eE"
 _ROOM_FOR_A_DIGIT = 10**17
 
 
-@helper
+@helper(allocates=False)
 def _byte(text: Array, at: int) -> np.int64:
     # An unsigned position spares the check for counting from the end.
     return np.int64(text[np.uint64(at)])
 
 
-@helper
+@helper(allocates=False)
 def _scan_number(text: Array, at: int) -> tuple[float, int]:
     """Return a number (NaN if its rounding is unsure) and where it ends, or -1 if it is not a number."""
     sign = _byte(text, at)
@@ -55,7 +55,7 @@ def _scan_number(text: Array, at: int) -> tuple[float, int]:
     return (-value if sign == _MINUS else value), at
 
 
-@compiled
+@compiled(allocates=False)
 def count_marks(text: Array) -> tuple[int, int]:
     """Count line ends and colons, which bound the rows and the entries."""
     lines = colons = 0
@@ -65,7 +65,7 @@ def count_marks(text: Array) -> tuple[int, int]:
     return lines, colons
 
 
-@compiled
+@compiled(allocates=False)
 def scan_rows(
     text: Array,
     largest_index: int,
@@ -127,7 +127,7 @@ def scan_rows(
     return rows, entries, doubts
 
 
-@helper
+@helper(allocates=False)
 def _print_digits(out: Array, at: int, number: int, count: int) -> int:
     """Write exactly `count` digits, with leading zeros."""
     rest = np.uint64(number)
@@ -137,9 +137,10 @@ def _print_digits(out: Array, at: int, number: int, count: int) -> int:
     return at + count
 
 
-@helper
-def _print_number(out: Array, at: int, value: float, digits: int, exponent: int, precision: int) -> int:
+@helper(allocates=False)
+def _print_number(out: Array, at: int, numbers: Rounded, which: int) -> int:
     """Lay out rounded digits as C's %g does, and add a space."""
+    value, digits, exponent, precision = numbers[0][which], numbers[1][which], numbers[2][which], numbers[3]
     out[at] = _MINUS
     at += int(np.signbit(value))
     scientific = exponent < -4 or exponent >= precision
@@ -161,31 +162,21 @@ def _print_number(out: Array, at: int, value: float, digits: int, exponent: int,
     return int(end + 1)
 
 
-@compiled
-def print_rows(
-    out: Array,
-    heads: Array,
-    head_ends: Array,
-    indptr: Array,
-    indices: Array,
-    values: Array,
-    digits: Array,
-    exponents: Array,
-    precision: int,
-) -> int:
-    """Write each row's ready-made head, then its `index:value` pairs. Return the length of the text."""
-    at = copied = 0
-    for row in range(head_ends.size):
-        while copied < head_ends[row]:
-            out[at] = heads[copied]
-            at, copied = at + 1, copied + 1
+@compiled(allocates=False)
+def print_rows(out: Array, labels: Rounded, indptr: Array, indices: Array, values: Rounded) -> int:
+    """Write each row's labels, then its `index:value` pairs. Return the length of the text."""
+    at, rows = 0, indptr.size - 1
+    labels_per_row = labels[0].size // rows
+    for row in range(rows):
+        for label in range(row * labels_per_row, (row + 1) * labels_per_row):
+            at = _print_number(out, at, labels, label)
         for entry in range(indptr[row], indptr[row + 1]):
             count, bound = 1, 10
             while indices[entry] >= bound:
                 count, bound = count + 1, bound * 10
             at = _print_digits(out, at, indices[entry], count)
             out[at] = _COLON
-            at = _print_number(out, at + 1, values[entry], digits[entry], exponents[entry], precision)
+            at = _print_number(out, at + 1, values, entry)
         out[at] = _NEWLINE
         at += 1
     return at

@@ -7,6 +7,7 @@ hands any piece that it finds irregular back to it.
 import codecs
 import math
 import re
+import sys
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,8 +21,7 @@ from zerogap.runtime.files import PathLike
 
 LARGEST_INDEX = 100_000_000
 _PIECE_BYTES = 1 << 21
-_WORTH_COMPILED_CODE = 1 << 20
-"""Python reads this many bytes in less time than Numba takes to load."""
+_PYTHON_SECONDS_A_BYTE = 5e-8
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,11 @@ class _Rows(NamedTuple):
     line_count: int
 
 
+def repays_compiled_code(python_seconds: float) -> bool:
+    """Whether Python would take longer than loading the compiled code, and Numba itself if that is not loaded."""
+    return python_seconds > (0.003 if "numba" in sys.modules else 0.15)
+
+
 def read_libsvm(path: PathLike, n_jobs: int | None = None) -> LibsvmData:
     """Read a LIBSVM data file, plain or compressed."""
     return parse_libsvm(read_bytes(path), str(path), n_jobs=n_jobs)
@@ -116,7 +121,7 @@ def parse_libsvm(
     start = len(codecs.BOM_UTF8) if content.startswith(codecs.BOM_UTF8) else 0
     pieces = split_at_lines(content, start, _PIECE_BYTES) or [memoryview(b"")]
     scanned: list[_Rows | None] = [None] * len(pieces)
-    if len(content) >= _WORTH_COMPILED_CODE and width <= len(content):
+    if repays_compiled_code(len(content) * _PYTHON_SECONDS_A_BYTE) and width <= len(content):
         from zerogap.runtime.threads import parallel_map, thread_count
 
         scanned = parallel_map(lambda piece: _scan(piece, width), pieces, thread_count(n_jobs))

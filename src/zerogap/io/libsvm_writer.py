@@ -8,12 +8,12 @@ from scipy.sparse import csr_array
 
 from zerogap.arrays import Array, Matrix
 from zerogap.errors import InputError
+from zerogap.io.libsvm_data import repays_compiled_code
 
 _BLOCK_ENTRIES = 1 << 16
 _BLOCKS_AT_ONCE = 32
 _LONGEST_PAIR = len("2147483647:-1.2345678901234567e-308 ")
-_WORTH_COMPILED_CODE = 1 << 19
-"""Python prints this many values in less time than Numba takes to load."""
+_PYTHON_SECONDS_A_VALUE = 4e-7
 
 
 def format_libsvm(
@@ -32,21 +32,19 @@ def format_libsvm(
         raise ValueError("each row needs a label, and the precision must be from 1 to 17")
     if not (np.isfinite(labels).all() and np.isfinite(rows.data).all()):
         raise InputError("a LIBSVM file cannot hold NaN or infinity")
-    leading = np.column_stack([labels])
+    leading = np.column_stack([labels]).astype(np.float64, copy=False)
     work = rows.indptr + np.arange(len(labels) + 1) * leading.shape[1]
     cuts = np.unique([*np.searchsorted(work, np.arange(0, work[-1], _BLOCK_ENTRIES)), len(labels)])
     blocks = list(pairwise(cuts.tolist()))
-    large = rows.nnz >= _WORTH_COMPILED_CODE
+    large = repays_compiled_code(work[-1] * _PYTHON_SECONDS_A_VALUE)
 
     def print_block(block: tuple[int, int]) -> bytes:
         start, stop = block
         indptr = rows.indptr[start : stop + 1].astype(np.int64)
         entries = slice(indptr[0], indptr[-1])
         indices = rows.indices[entries].astype(np.int64) + first_index
-        layout = b"%.17g " * leading.shape[1]
-        heads = [layout % tuple(row) for row in leading[start:stop].tolist()]
         printer = _print_compiled if large else _print_plainly
-        return printer(heads, indptr - indptr[0], indices, rows.data[entries], precision)
+        return printer(leading[start:stop], indptr - indptr[0], indices, rows.data[entries], precision)
 
     if not large:
         yield from map(print_block, blocks)
@@ -57,26 +55,17 @@ def format_libsvm(
         yield from parallel_map(print_block, blocks[start : start + _BLOCKS_AT_ONCE], thread_count(n_jobs))
 
 
-def _print_plainly(heads: list[bytes], indptr: Array, indices: Array, values: Array, precision: int) -> bytes:
-    layout = b"%%d:%%.%dg " % precision
-    pairs = [layout % pair for pair in zip(indices.tolist(), values.tolist(), strict=True)]
-    spans = pairwise(indptr.tolist())
-    return b"".join(head + b"".join(pairs[a:b]) + b"\n" for head, (a, b) in zip(heads, spans, strict=True))
+def _print_plainly(labels: Array, indptr: Array, indices: Array, values: Array, precision: int) -> bytes:
+    head, pair = b"%.17g " * labels.shape[1], b"%%d:%%.%dg " % precision
+    pairs = [pair % entry for entry in zip(indices.tolist(), values.tolist(), strict=True)]
+    rows = zip(labels.tolist(), pairwise(indptr.tolist()), strict=True)
+    return b"".join(head % tuple(row) + b"".join(pairs[a:b]) + b"\n" for row, (a, b) in rows)
 
 
-def _print_compiled(
-    heads: list[bytes], indptr: Array, indices: Array, values: Array, precision: int
-) -> bytes:
-    from zerogap.io.decimals import round_to_digits
+def _print_compiled(labels: Array, indptr: Array, indices: Array, values: Array, precision: int) -> bytes:
+    from zerogap.io.decimals import in_digits
     from zerogap.io.libsvm_compiled import print_rows
 
-    digits, exponents = np.empty((2, len(values)), np.int64)
-    round_to_digits(values, precision, digits, exponents)
-    for entry in np.flatnonzero(digits < 0):
-        mantissa, exponent = f"{abs(values[entry]):.{precision - 1}e}".split("e")
-        digits[entry], exponents[entry] = int(mantissa.replace(".", "")), int(exponent)
-    joined = np.frombuffer(b"".join(heads), np.uint8)
-    head_ends = np.cumsum([len(head) for head in heads])
-    out = np.empty(joined.size + len(heads) + _LONGEST_PAIR * len(values), np.uint8)
-    size = print_rows(out, joined, head_ends, indptr, indices, values, digits, exponents, precision)
+    out = np.empty(len(labels) + _LONGEST_PAIR * (labels.size + len(values)), np.uint8)
+    size = print_rows(out, in_digits(labels.ravel(), 17), indptr, indices, in_digits(values, precision))
     return out[:size].tobytes()
