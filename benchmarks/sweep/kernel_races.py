@@ -45,7 +45,11 @@ class Point(Shape):
         if self.cores:
             os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: self.cores])
         given, stored = X.astype(dtype, copy=False), model.kernel == "precomputed"
-        few = np.concatenate([np.flatnonzero(side)[:20] for side in (y == y.min(), y != y.min())])
+        few = (
+            np.arange(40)
+            if is_regressor(model)
+            else np.r_[(y == 0).nonzero()[0][:15], (y == 1).nonzero()[0][:15]]
+        )
         model.fit(given[few][:, few] if stored else given[few], y[few])
 
         def judge(_):

@@ -4,6 +4,7 @@ import resource
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from math import nan
 
 from benchmarks.peers import best_time, in_child
 
@@ -47,15 +48,23 @@ def _measure(entrant, announce):
     return seconds, grown, str(attempt.judge(results["last"]))
 
 
+def _enter(entrant, patience):
+    """(seconds, megabytes, status), or None if it overruns. One that raises or crashes has a wrong answer."""
+    try:
+        return in_child(partial(_measure, entrant), patience, "fork")
+    except EOFError:
+        return nan, nan, WRONG
+
+
 def run_race(race, lead, limit):
     """A line with our time, memory and status, and the ratio to the fastest peer whose answer is right."""
-    result = in_child(partial(_measure, race.ours), limit, "fork")
+    result = _enter(race.ours, limit)
     if result is None:
         return f"   UNFINISHED after {limit:g} s"
     ours, grown, status = result
-    patience, times = max(lead * ours, 0.1), {}
+    patience, times = max(0.1, lead * ours), {}
     for name, entrant in race.peers.items():
-        result = in_child(partial(_measure, entrant), patience, "fork")
+        result = _enter(entrant, patience)
         if result is None:
             times[">"] = patience
         elif result[2] != WRONG:

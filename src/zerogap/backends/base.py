@@ -62,6 +62,8 @@ class ColumnCache(ABC):
 class Gram(ABC):
     suits_single = False
     """Whether `precise=False` is allowed: float32 arithmetic with a true error bound."""
+    is_stored = False
+    """Whether every value is in memory already."""
     moved: tuple[float, float] | None = None
     """If a linear kernel's rows x were moved from an origin m: about the largest |x|·|m|, and ‖m‖²."""
     batch_slots = 40_000
@@ -142,9 +144,9 @@ class Gram(ABC):
 
         parallel_map(solve_group, range(len(cuts) - 1), self.threads)
 
-    def is_symmetric(self, rows: Array) -> bool:
-        """Whether the kernel is symmetric on a few rows, to rounding. Blocks are made so whether it is or not."""
-        return True
+    def given_matrix(self, rows: Array) -> Array:
+        """A `padded_matrix` that is not made symmetric as blocks are, with its distinct rows in any order."""
+        return self.padded_matrix(rows)
 
     def matrix(self, rows: Array) -> Array:
         """The float64 Gram matrix of a few rows."""

@@ -19,8 +19,16 @@ from zerogap.backends.kernel import Kernel
 SINGLE_ROUNDOFF = 2.0**-24
 FLOAT64_WEIGHTS = (EPSILON, 0.0)
 """`relative` and `absolute` in float64."""
+ASYMMETRY = 1e-13
+"""How far a supplied kernel's entry may be from its mirror, relative to the two diagonal entries."""
 PESSIMISM = 1000.0
 """About how many times a true error bound exceeds the error actually made."""
+
+
+def is_symmetric(matrix: Array) -> bool:
+    """To rounding."""
+    scales = ASYMMETRY * np.abs(matrix.diagonal())
+    return bool((np.abs(matrix - matrix.T) <= scales + scales[:, None]).all())
 
 
 @dataclass(frozen=True)

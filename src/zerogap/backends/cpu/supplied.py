@@ -7,7 +7,8 @@ import numpy as np
 
 from zerogap.arrays import EPSILON, Array, read_only, spread_rows
 from zerogap.backends.base import Gram, Product, target_spans
-from zerogap.runtime.jit import REORDER, compiled
+from zerogap.backends.rounding import is_symmetric
+from zerogap.runtime.jit import REORDER, compiled, helper
 from zerogap.runtime.simd import at
 from zerogap.runtime.threads import parallel_map, spans
 
@@ -17,12 +18,14 @@ class StoredGram(Gram):
     where the matrix is symmetric. The solver does so if a sample says it is; the check never relies on that.
     """
 
+    is_stored = True
+
     def __init__(self, matrix: Array, threads: int, slop: Array | None = None) -> None:
         """A matrix that we computed ourselves comes with its rows' `slop`, and is exactly symmetric."""
         super().__init__(threads)
         self.stored, self.mirrored, self._slop = read_only(matrix), slop is not None, slop
         sample = spread_rows(len(matrix))
-        self._looks_symmetric = self.mirrored or _equals_transpose(read_only(matrix[sample[:, None], sample]))
+        self._looks_symmetric = self.mirrored or is_symmetric(matrix[sample[:, None], sample])
 
     def nanoseconds(self, precise: bool) -> float:
         return 1.0
@@ -36,17 +39,22 @@ class StoredGram(Gram):
             noise *= self._slop[product.targets] * self._slop[product.sources].max(initial=1.0)
         return sums, noise
 
-    def is_symmetric(self, rows: Array) -> bool:
-        if self.mirrored:
-            return True
-        own = self.stored if len(rows) == len(self.stored) else self.stored[np.ix_(rows, rows)]
-        return bool(_equals_transpose(read_only(own)))
+    def given_matrix(self, rows: Array) -> Array:
+        return self.stored if len(rows) == len(self.stored) else self.stored[np.ix_(rows, rows)]
 
     def _multiply(self, product: Product, transposed: bool) -> tuple[Array, Array]:
+        size, (targets, bounds, sources, _, weights) = self.stored.shape[1], product
+        # Picking out more than one entry to a cache line is slower than reading them all.
+        whole = len(bounds) == 2 and self._slop is None and 6 * len(targets if transposed else sources) > size
+        if whole and transposed:
+            product = Product.single(np.arange(size), sources, weights)
+        elif whole:
+            product = Product.single(targets, np.arange(size), np.bincount(sources, weights, size))
         out, job = (np.zeros(len(product.targets)), np.zeros(len(product.targets))), tuple(product)
-        tasks = target_spans(product, self.nanoseconds(True), self.threads)
-        parallel_map(lambda span: _sums(self.stored, transposed, job, *span, out), tasks, self.threads)
-        return out
+        tasks = target_spans(product, 0.3 if whole else self.nanoseconds(True), self.threads)
+        add = _add_rows if transposed else _row_sums
+        parallel_map(lambda span: add(self.stored, whole, job, *span, out), tasks, self.threads)
+        return (out[0][targets], out[1][targets]) if whole and transposed else out
 
     def fill_blocks(self, rows: Array, bounds: Array, layout: tuple[Array, Array], out: Array) -> None:
         parts = len(spans(len(out), float(len(out)), self.threads))
@@ -66,8 +74,8 @@ class CalledGram(Gram):
     def nanoseconds(self, precise: bool) -> float:
         return 10.0
 
-    def is_symmetric(self, rows: Array) -> bool:
-        return bool(_equals_transpose(read_only(self._evaluate(rows, rows))))
+    def given_matrix(self, rows: Array) -> Array:
+        return self._evaluate(rows, rows)
 
     def multiply(self, product: Product, precise: bool) -> tuple[Array, Array]:
         targets, target_bounds, sources, source_bounds, weights = product
@@ -88,46 +96,46 @@ class CalledGram(Gram):
             block[:, : end - first], block[:, end - first :] = (values + values.T) / 2, 0.0
 
 
-@compiled(allocates=False)
-def _equals_transpose(matrix: Array) -> bool:
-    """To rounding."""
-    size, same = len(matrix), True
-    for top in range(0, size, 16):
-        for column in range(min(top + 16, size)):
-            for row in range(top, min(top + 16, size)):
-                scale = abs(at(matrix, row * (size + 1))) + abs(at(matrix, column * (size + 1)))
-                same &= (
-                    abs(at(matrix, row * size + column) - at(matrix, column * size + row)) <= 1e-13 * scale
-                )
-    return same
-
-
 @compiled(fastmath=REORDER, allocates=False)
-def _sums(matrix: Array, transposed: bool, job: Any, first: int, end: int, out: Any) -> None:
+def _add_rows(matrix: Array, whole: bool, job: Any, first: int, end: int, out: Any) -> None:
+    """Part of a product, read along the sources' rows. `whole` says that the targets are every column."""
     targets, target_bounds, sources, source_bounds, weights = job
     for segment in range(len(target_bounds) - 1):
         low, high = max(first, target_bounds[segment]), min(end, target_bounds[segment + 1])
         own, sums, errors = targets[low:high], out[0][low:high], out[1][low:high]
         begin, stop = source_bounds[segment], source_bounds[segment + 1]
-        for k in range(begin, stop if transposed and low < high else begin, 4):
+        for k in range(begin, stop if low < high else begin, 4):
             # Four rows at a time keep more reads in flight. Past the end, the last row repeats with no weight.
             a, b, c, d = k, min(k + 1, stop - 1), min(k + 2, stop - 1), min(k + 3, stop - 1)
             lines = matrix[sources[a]], matrix[sources[b]], matrix[sources[c]], matrix[sources[d]]
             w = weights[a], weights[b] * (b > a), weights[c] * (c > b), weights[d] * (d > c)
-            for place in range(len(own)):
-                first_two = w[0] * at(lines[0], own[place]), w[1] * at(lines[1], own[place])
-                last_two = w[2] * at(lines[2], own[place]), w[3] * at(lines[3], own[place])
-                sums[place] += (first_two[0] + first_two[1]) + (last_two[0] + last_two[1])
-                errors[place] += EPSILON * (
-                    abs(first_two[0]) + abs(first_two[1]) + abs(last_two[0]) + abs(last_two[1])
-                )
-        for place in range(0 if transposed else len(own)):
-            origin, total, size = own[place] * matrix.shape[1], 0.0, 0.0
-            for k in range(begin, stop):
-                term = at(weights, k) * at(matrix, origin + at(sources, k))
+            for place in range(len(own) if whole else 0):
+                total, size = _four_terms(lines, w, low + place)
+                sums[place], errors[place] = sums[place] + total, errors[place] + EPSILON * size
+            for place in range(0 if whole else len(own)):
+                total, size = _four_terms(lines, w, own[place])
+                sums[place], errors[place] = sums[place] + total, errors[place] + EPSILON * size
+
+
+@helper(allocates=False)
+def _four_terms(lines: Any, weights: Any, column: int) -> tuple[float, float]:
+    a, b = weights[0] * at(lines[0], column), weights[1] * at(lines[1], column)
+    c, d = weights[2] * at(lines[2], column), weights[3] * at(lines[3], column)
+    return (a + b) + (c + d), (abs(a) + abs(b)) + (abs(c) + abs(d))
+
+
+@compiled(fastmath=REORDER, allocates=False)
+def _row_sums(matrix: Array, whole: bool, job: Any, first: int, end: int, out: Any) -> None:
+    """Part of a product, read along the targets' rows. `whole` says that the sources are every column."""
+    targets, target_bounds, sources, source_bounds, weights = job
+    for segment in range(len(target_bounds) - 1):
+        for place in range(max(first, target_bounds[segment]), min(end, target_bounds[segment + 1])):
+            line, total, size = matrix[targets[place]], 0.0, 0.0
+            for k in range(source_bounds[segment], source_bounds[segment + 1]):
+                term = at(weights, k) * at(line, k if whole else at(sources, k))
                 total += term
                 size += abs(term)
-            sums[place], errors[place] = total, EPSILON * size
+            out[0][place], out[1][place] = total, EPSILON * size
 
 
 @compiled(allocates=False)

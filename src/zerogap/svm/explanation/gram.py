@@ -11,7 +11,9 @@ import scipy.sparse as sp
 
 from zerogap.arrays import EPSILON, Array
 from zerogap.backends.kernel import Kernel
-from zerogap.svm.kernel.space import FACTORISED_ROWS, build_space, take_rows
+from zerogap.backends.rounding import is_symmetric
+from zerogap.checking.definiteness import FACTORISED_ROWS
+from zerogap.svm.kernel.space import build_space, take_rows
 
 SHOWN_ROWS = 10
 _MOST_ENTRIES, _MOST_OPERATIONS = 2e7, 2e9
@@ -45,8 +47,9 @@ def examine_gram(X: Any, kernel: Any, rows: Array) -> GramFacts | None:
     if space.is_convex(np.arange(size), assume_psd=False):
         values[zero] = 0.0
         return _facts(values, size - int(zero.sum()), matrix)
+    given = space.gram.given_matrix(np.arange(size))[:size, :size]
     is_negative = values[0] < 0 and not zero[0]
-    fault = "indefinite" if is_negative or getattr(space.gram, "symmetric", True) else "not symmetric"
+    fault = "indefinite" if is_negative or is_symmetric(given) else "not symmetric"
     return _facts(values, size - int(zero.sum()), matrix, fault)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from zerogap.arrays import Array
 from zerogap.certificate import Status
+from zerogap.checking.definiteness import FACTORISED_ROWS
 from zerogap.report.document import Badge, Bar, Block, Cell, Document, Facts, Picture, Section, Table
 from zerogap.svm.explanation import staging
 from zerogap.svm.explanation.names import class_name, part_name
 from zerogap.svm.explanation.parts import LEFT_OUT, ROLES, WRONG, Part, count_roles, role_names
-from zerogap.svm.kernel.space import FACTORISED_ROWS
 
 if TYPE_CHECKING:
     from zerogap.svm.explanation.record import Explanation

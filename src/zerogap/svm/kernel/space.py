@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse as sp
 from sklearn.utils import _safe_indexing
 
-from zerogap.arrays import EPSILON, Array, Matrix, spread_rows
+from zerogap.arrays import Array, Matrix, spread_rows
 from zerogap.backends import cuda
 from zerogap.backends.base import Gram
 from zerogap.backends.cpu.gram import KernelGram
@@ -18,10 +17,8 @@ from zerogap.backends.cpu.linear import LinearGram
 from zerogap.backends.cpu.supplied import CalledGram, StoredGram
 from zerogap.backends.kernel import Kernel
 from zerogap.backends.remote import RemoteRows
+from zerogap.checking.definiteness import is_shown_semidefinite
 from zerogap.svm.kernel.rows import RowSummary
-
-FACTORISED_ROWS = 2000
-"""Up to this many rows, a factorisation may show that an arbitrary kernel is positive semidefinite."""
 
 
 def resolve_gamma(gamma: str | float, summary: RowSummary, weights: Array) -> float:
@@ -98,23 +95,8 @@ class Space:
 
     def is_convex(self, rows: Array, assume_psd: bool) -> bool:
         """Whether the kernel is known to be positive semidefinite on these rows, to rounding."""
-        if assume_psd or (self.kernel is not None and self.kernel.is_psd):
-            return True
-        if len(rows) > FACTORISED_ROWS:
-            return False
-        if not self.gram.is_symmetric(rows):
-            return False
-        # Most indefinite matrices show it in a corner, at a tiny part of the cost.
-        return all(
-            self._factorises(part)
-            for part in ([rows[:: len(rows) // 50]] if len(rows) > 200 else []) + [rows]
-        )
-
-    def _factorises(self, rows: Array) -> bool:
-        matrix = self.gram.matrix(rows)
-        diagonal = np.einsum("ii->i", matrix)
-        diagonal += 4 * (len(rows) + 8) * EPSILON * np.abs(diagonal) + 1e-300
-        return bool(scipy.linalg.lapack.dpotrf(matrix.T, overwrite_a=True, clean=False)[1] == 0)
+        known = assume_psd or (self.kernel is not None and self.kernel.is_psd)
+        return known or is_shown_semidefinite(self.gram, rows)
 
 
 def _holding_pays(gram: KernelGram, cache_bytes: float) -> bool:
