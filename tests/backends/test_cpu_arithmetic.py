@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import warnings
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import scipy.sparse as sp
 
 from tests.svm.oracle import gram
+from zerogap import SVC
 from zerogap.backends.base import Product
 from zerogap.backends.cpu.gram import KernelGram
 from zerogap.backends.kernel import Kernel
@@ -57,7 +59,7 @@ for rows in (X, X > 14):
 
 @pytest.mark.parametrize("features", [40, 2100])
 @pytest.mark.parametrize("scale", [1, 100])
-def test_lone_and_very_long_rows(features, scale):
+def test_one_target_and_very_long_rows(features, scale):
     X = scale + np.random.default_rng(0).normal(size=(70, features))
     K = gram(SimpleNamespace(kernel="rbf", _gamma=1 / features), X, X)
     backend, rows = KernelGram(X, Kernel("rbf", 1 / features), 1), np.arange(70)
@@ -66,3 +68,24 @@ def test_lone_and_very_long_rows(features, scale):
         np.testing.assert_allclose(backend.multiply(product, True)[0], K[targets].sum(axis=1), rtol=1e-13)
         sums, bounds = backend.multiply(product, False)
         assert (np.abs(sums - K[targets].sum(axis=1)) <= bounds).all()
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "sigmoid"])
+@pytest.mark.parametrize("form", ["narrow", "wide", "far", "sparse", "mostly constant", "large and sparse"])
+def test_a_few_queries_get_what_many_would(kernel, form):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 3 if form == "narrow" else 700))
+    X = X * (rng.random(X.shape) < 0.03) if "sparse" in form or form == "mostly constant" else X
+    X = X + {"far": 50, "mostly constant": rng.normal(size=X.shape[1])}.get(form, 0)
+    X[:, 0] += 1e4 * (form == "large and sparse") * (rng.random(900) < 0.2)
+    X = sp.csr_array(X) if "sparse" in form else X
+    model = SVC(kernel=kernel, gamma=1e-3, coef0=0.5, decision_function_shape="ovo", max_iter=500, n_jobs=3)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        model.fit(X, np.arange(900) % 4)
+    many, size = model.decision_function(X[:70]), np.abs(model.dual_coef_).sum()
+    scale = size * np.abs(gram(model, X[:70], model.support_vectors_)).max()
+    for count in (1, 2, 5):
+        np.testing.assert_allclose(model.decision_function(X[:count]), many[:count], 0, 1e-15 * float(scale))
+    few = model.decision_function(X[:1])
+    assert (model.set_params(n_jobs=1).decision_function(X[:1]) == few).all()

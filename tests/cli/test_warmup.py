@@ -18,6 +18,7 @@ for rows in (X[:90], frozen, np.asfortranarray(X, np.float32), sp.random_array((
     models += [z.SVC(probability=True), z.NuSVC(), z.SVR(), z.NuSVR(), z.OneClassSVM(), z.LinearSVC(), z.LinearSVR()]
     for model in models:
         model.fit(rows, labels).predict(rows)
+        model.predict(rows.tocsr()[:1] if sp.issparse(rows) else rows[:1])
         z.verify(model, rows, labels)
     models[3].predict_proba(rows)
 z.SVC(kernel="precomputed").fit(X @ X.T, y).decision_function(X @ X.T)

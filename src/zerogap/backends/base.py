@@ -178,6 +178,8 @@ class Expansion(ABC):
 
     row_nanoseconds: float
     """Roughly what one query costs."""
+    few_rows = 0
+    """Up to so many queries, float64 is the quicker."""
 
     @property
     def suits_single(self) -> bool:

@@ -70,4 +70,5 @@ def _predictions_and_files() -> None:
     predictor = Predictor(model, X, Kernel("rbf", 0.01), True, 1, "cpu")
     predictor.winners(X)
     predictor.scores(X)
+    predictor.scores(X[:1])
     parse_libsvm(b"".join(format_libsvm(np.ones(1024), np.ones((1024, 512)))), "")

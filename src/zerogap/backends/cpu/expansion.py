@@ -1,16 +1,19 @@
 """A fitted model's kernel sums, K[queries, support vectors] · W, each support vector evaluated once."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from zerogap.arrays import Array, Matrix, bounds_of
+from zerogap.arrays import Array, Matrix, bounds_of, read_only
 from zerogap.backends.base import Expansion
+from zerogap.backends.cpu.few_rows import MOST_ROWS, column_sums, kernel_rows
 from zerogap.backends.cpu.layout import Layout
 from zerogap.backends.cpu.products import expansion_sums
 from zerogap.backends.cpu.tiles import RUN_LENGTH, TILE_ROWS
 from zerogap.backends.kernel import Kernel
 from zerogap.runtime.simd import VECTOR_BYTES, aligned_empty
+from zerogap.runtime.threads import parallel_map, spans
 
 
 class KernelExpansion(Expansion):
@@ -32,6 +35,31 @@ class KernelExpansion(Expansion):
         self._runs = tile_runs, np.append(starts, len(keys)), columns, self._sources % TILE_ROWS
         self._entry_columns = keys % self.columns
         self._weighted: dict[bool, tuple[Array, Array]] = {}
+        self._matrix = weights
+
+    @cached_property
+    def few_rows(self) -> int:  # type: ignore[override]
+        if not self.layout.sparse:
+            return MOST_ROWS
+        points = self.layout.points(True)
+        # The queries are made dense, and their distances come from norms.
+        return 2 if self.layout.features <= 4 * len(points.arrays[3]) and not points.form[3] else 0
+
+    @cached_property
+    def _by_column(self) -> tuple[Array, Array, Array]:
+        matrix = self._matrix.tocsc()
+        return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data
+
+    def _evaluate_few(self, X: Matrix) -> Array:
+        layout, points = self.layout, self.layout.points(True)
+        X = X if isinstance(X, np.ndarray) else X.toarray()
+        X = read_only(X - layout.shift if layout.sparse and layout.shift is not None else X)
+        values, sums = np.zeros((len(X), layout.size + TILE_ROWS)), np.empty((len(X), self.columns))
+        arguments = X, points.arrays, points.form, points.offset
+        tasks = spans(layout.size, len(X) * layout.size * layout.row_cost / 4, layout.threads, TILE_ROWS)
+        parallel_map(lambda span: kernel_rows(*arguments, *span, values), tasks, layout.threads)
+        column_sums(values, *self._by_column, sums)
+        return sums
 
     @property
     def suits_single(self) -> bool:
@@ -49,6 +77,9 @@ class KernelExpansion(Expansion):
             )
 
     def evaluate(self, X: Matrix, precise: bool) -> tuple[Array, Array]:
+        if precise and X.shape[0] <= self.few_rows:
+            sums = self._evaluate_few(X)
+            return sums, sums
         self.prepare(precise)
         points = self.layout.points(precise)
         queries = Layout(X, self.layout.kernel, 1, like=self.layout).points(precise)

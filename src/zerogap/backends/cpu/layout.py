@@ -32,6 +32,8 @@ class Points:
     """dense, indptr, indices, values, each row's offset, each row's slop. The unused layout is empty."""
     form: tuple[int, int, float, bool, float, float]
     """Kernel code, degree, scale, whether distances need direct subtraction, and the two error weights."""
+    offset: tuple[float, float]
+    """In float64, a row's offset is the first plus the second times ‖x‖²."""
     features: int
     longest_row: int
 
@@ -60,20 +62,21 @@ class Layout:
         self.size, self.features = X.shape
         self.sparse: bool
         self.row_cost: float
-        self._shift: Array | None = None
+        self.shift: Array | None = None
+        """What was taken from each row to make it sparse."""
         if like is not None:
-            self.sparse, self._shift = like.sparse, like._shift
+            self.sparse, self.shift = like.sparse, like.shift
         else:
             self.sparse = self.size * self.features > _SMALL_ENTRIES
             if sp.issparse(X):
                 self.sparse = self.sparse and _sparse_is_faster(X.nnz / self.size, self.features)
-        if sp.issparse(X) and not (self.sparse and self._shift is None):
+        if sp.issparse(X) and not (self.sparse and self.shift is None):
             X = X.toarray()
         if like is None and self.sparse and not sp.issparse(X):
-            self._shift = self._medians(X)
+            self.shift = self._medians(X)
             sample = _sample(X)
             self.sparse = _sparse_is_faster(
-                np.count_nonzero(sample != self._shift) / len(sample), self.features
+                np.count_nonzero(sample != self.shift) / len(sample), self.features
             )
         if not self.sparse:
             self._dense = read_only(X)
@@ -109,7 +112,7 @@ class Layout:
         parallel_map(lambda span: function(*arguments, *span), tasks, self.threads)
 
     def _compress(self, X: Array) -> tuple[Array, Array, Array]:
-        shift = np.zeros(self.features) if self._shift is None else self._shift
+        shift = np.zeros(self.features) if self.shift is None else self.shift
         counts = np.empty(self.size, np.int64)
         self._each_span(_count_entries, X, shift, counts)
         indptr = bounds_of(counts)
@@ -137,7 +140,7 @@ class Layout:
 
     @cached_property
     def _centre(self) -> Array:
-        return self._medians(self._dense) if self._shift is None else self._shift
+        return self._medians(self._dense) if self.shift is None else self.shift
 
     @cached_property
     def _rounding(self) -> SingleRounding:
@@ -200,7 +203,8 @@ class Layout:
         else:
             matrix = entries, np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, dtype)
         form = kernel.code, kernel.degree, float(scale), direct, float(weights[0]), float(weights[1])
-        return Points((*map(read_only, matrix), offsets, slop), form, self.features, self.longest_row)
+        arrays = *map(read_only, matrix), offsets, slop
+        return Points(arrays, form, (float(offset), per_norm * gamma), self.features, self.longest_row)
 
 
 def _sparse_is_faster(entries_per_row: float, features: int) -> bool:

@@ -10,8 +10,8 @@ while it is still in the first-level cache. Panels are cut by the data alone, ne
 from typing import Any
 
 from zerogap.arrays import Array
-from zerogap.backends.kernel import POLY, RBF, SIGMOID
-from zerogap.runtime.jit import REORDER, helper
+from zerogap.backends.kernel import LOG2_E, POLY, RBF, SIGMOID
+from zerogap.runtime.jit import helper
 from zerogap.runtime.simd import (
     VECTOR_BYTES,
     absolute,
@@ -38,30 +38,6 @@ CANCELLATION_LIMIT = 1024.0
 _FEATURE_RUN = 1024
 """So much of a dense panel stays in the second-level cache while a tile's rows pass it."""
 _SWEEP_BYTES = 20000
-TWICE_LOG2_E = 2.8853900817779268
-
-
-@helper(allocates=False)
-def _is_lone(dense: Array, members: Array, width: int) -> bool:
-    """Whether the panel is one long row, which is better vectorised along its features."""
-    same = dense.shape[1] >= 32
-    for lane in range(width):
-        same &= at(members, lane) == at(members, 0)
-    return bool(same)
-
-
-@helper(fastmath=REORDER, allocates=False)
-def _lone_products(
-    packed: Array, dense: Array, rows: Array, first: int, count: int, direct: bool, scratch: Any
-) -> None:
-    tile, own = scratch[1], packed[scratch[3][0]]
-    for line in range(count):
-        other, total = dense[at(rows, first + line)], 0.0
-        for feature in range(len(own) if direct else 0):
-            total += (own[feature] - other[feature]) ** 2
-        for feature in range(0 if direct else len(own)):
-            total += own[feature] * other[feature]
-        store(tile, line * lanes(tile), splat(tile, total))
 
 
 @helper(allocates=False)
@@ -92,8 +68,6 @@ def pack_panel(points: Any, rows: Array, first: int, count: int, scratch: Any) -
                     store(panel, lines * width, splat(panel, 0.0))
                 panel[at(slots, feature) + lane] = at(values, entry)
         used[0] = lines
-    elif _is_lone(dense, members, width):
-        return
     elif features < 8:
         for lane in range(width):
             for feature in range(features):
@@ -194,6 +168,38 @@ def _sparse_distance(left: Any, left_row: int, right: Any, right_row: int) -> fl
 
 
 @helper(allocates=False)
+def _floored(exponent: Any, like: Array) -> Any:
+    """Well above the smallest float's, so that products with small weights stay normal numbers."""
+    return maximum(exponent, splat(like, -60.0 if like.itemsize == 4 else -900.0))
+
+
+@helper(allocates=False)
+def _exp2(exponent: Any, like: Array) -> Any:
+    power, rest = exp2_parts(_floored(exponent, like))
+    return fma(power, rest, power)
+
+
+@helper(allocates=False)
+def apply_function(kind: int, degree: int, values: Array, first: int, end: int) -> None:
+    """Turn whole vectors of t into kernel values."""
+    one = splat(values, 1.0)
+    for place in range(first, end, lanes(values)):
+        value = load(values, place)
+        if kind == POLY:
+            base, value = value, one
+            for _ in range(degree):
+                value = value * base
+        elif kind == SIGMOID:
+            exponent = minimum(value * splat(values, 2 * LOG2_E), splat(values, 60.0))
+            power, rest = exp2_parts(_floored(exponent, values))
+            less_one = fma(power, rest, power - one)
+            value = less_one / (less_one + splat(values, 2.0))
+        elif kind == RBF:
+            value = _exp2(value, values)
+        store(values, place, value)
+
+
+@helper(allocates=False)
 def fill_tile(packed: Any, points: Any, rows: Array, first: int, count: int, form: Any, scratch: Any) -> None:
     """The kernel between the panel, packed from `packed`, and `rows[first : first + count]` of `points`."""
     kind, degree, factor, direct, _, _ = form
@@ -201,47 +207,29 @@ def fill_tile(packed: Any, points: Any, rows: Array, first: int, count: int, for
     offsets, width, sparse = points[4], lanes(tile), len(points[1]) > 0
     if sparse:
         _sparse_products(points, rows, first, count, scratch)
-    elif _is_lone(points[0], members, width):
-        _lone_products(packed[0], points[0], rows, first, count, direct, scratch)
     else:
         for begin in range(0, points[0].shape[1], _FEATURE_RUN):
             _dense_products(points[0], rows, first, count, direct, begin, scratch)
     scale, head = splat(tile, factor), load(heads, 0)
-    # Well above the smallest float, so that products with small weights stay normal numbers.
-    floor = splat(tile, -60.0 if tile.itemsize == 4 else -900.0)
     repairs = sparse and direct and tile.itemsize == 8
     if kind == RBF and not repairs:
         for line in range(count):
             offset = head + splat(tile, at(offsets, at(rows, first + line)))
-            power, rest = exp2_parts(maximum(fma(load(tile, line * width), scale, offset), floor))
-            store(tile, line * width, fma(power, rest, power))
+            store(tile, line * width, _exp2(fma(load(tile, line * width), scale, offset), tile))
         return
     for line in range(count):
         row = at(rows, first + line)
         offset = head + splat(tile, at(offsets, row))
         value = fma(load(tile, line * width), scale, offset)
-        if kind == POLY:
-            base, value = value, splat(tile, 1.0)
-            for _ in range(degree):
-                value = value * base
-        elif kind == SIGMOID:
-            exponent = minimum(maximum(value * splat(tile, TWICE_LOG2_E), floor), splat(tile, 60.0))
-            power, rest = exp2_parts(exponent)
-            less_one = fma(power, rest, power - splat(tile, 1.0))
-            value = less_one / (less_one + splat(tile, 2.0))
-        elif kind == RBF:
-            near = fma(offset, splat(tile, -1e-12), value + splat(tile, 40.0))
-            if largest(minimum(near, splat(tile, -CANCELLATION_LIMIT) - offset)) > 0:
-                store(tile, line * width, value)
-                for lane in range(width):
-                    norms = -heads[lane] - at(offsets, row)
-                    if norms > CANCELLATION_LIMIT and tile[line * width + lane] + 1e-12 * norms > -40.0:
-                        distance = _sparse_distance(packed, members[lane], points, row)
-                        tile[line * width + lane] = -0.5 * factor * distance
-                value = load(tile, line * width)
-            power, rest = exp2_parts(maximum(value, floor))
-            value = fma(power, rest, power)
         store(tile, line * width, value)
+        near = fma(offset, splat(tile, -1e-12), value + splat(tile, 40.0))
+        if repairs and largest(minimum(near, splat(tile, -CANCELLATION_LIMIT) - offset)) > 0:
+            for lane in range(width):
+                norms = -heads[lane] - at(offsets, row)
+                if norms > CANCELLATION_LIMIT and tile[line * width + lane] + 1e-12 * norms > -40.0:
+                    distance = _sparse_distance(packed, members[lane], points, row)
+                    tile[line * width + lane] = -0.5 * factor * distance
+    apply_function(kind, degree, tile, 0, count * width)
 
 
 @helper(allocates=False)

@@ -133,7 +133,8 @@ class Predictor:
         if isinstance(X, RemoteRows):
             return X.map_rows(self.winners)
         rows = count_rows(X)
-        if rows * self.expansion.row_nanoseconds < _BRIEF_NANOSECONDS or not self.expansion.suits_single:
+        brief = rows * self.expansion.row_nanoseconds < _BRIEF_NANOSECONDS or rows <= self.expansion.few_rows
+        if brief or not self.expansion.suits_single:
             return self._vote(X, True)
         # A few rows show whether the bound is tight enough to pay.
         if rows > 2000 and (self._vote(X[:: rows // 64][:64], False) < 0).mean() > 0.45:
