@@ -1,41 +1,85 @@
 """`verify`: any fitted SVM's certificate, recomputed from nothing."""
 
+import math
+from numbers import Real
 from typing import Any
 
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 import zerogap
+from zerogap.backends.kernel import KERNEL_NAMES
 from zerogap.certificate import Certificate
+from zerogap.errors import InputError
 from zerogap.svm.conversion import LINEAR_MODELS, from_sklearn, model_name
 from zerogap.svm.imported import is_imported
-from zerogap.svm.kernel.estimator import KernelSVM
-from zerogap.svm.kernel.verification import verify_kernel
+from zerogap.svm.kernel.estimator import RULES, KernelSVM
+from zerogap.svm.kernel.verification import Claim
 from zerogap.svm.row_matching import with_training_rows
+from zerogap.svm.validation import check_parameters
+
+KERNEL_PARAMETERS = {"rbf": ("gamma",), "poly": ("gamma", "degree", "coef0"), "sigmoid": ("gamma", "coef0")}
 
 
 def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None, **parameters: Any) -> Certificate:
     """Check a fitted SVM, ours or scikit-learn's, against its training data in float64.
 
-    Nothing is taken from the fit but the model's public coefficients. Keywords such as `tol`, `C` or
-    `assume_psd` replace the model's own parameters in the problem that is checked.
+    `model` may be a pipeline or a search that ends in one. Nothing is taken from the fit but the model's public
+    coefficients and its kernel. Keywords such as `tol`, `C` or `assume_psd` replace the model's own parameters in
+    the problem that is checked.
     """
-    if isinstance(model, Pipeline):
-        rows = model[:-1].transform(X) if len(model) > 1 else X
-        return verify(model[-1], rows, y, sample_weight, **parameters)
-    name = model_name(model)
-    check_is_fitted(model)
-    if name in LINEAR_MODELS:
+    transformers, model = unwrapped(model)
+    for transformer in transformers:
+        X = transformer.transform(X)
+    if model_name(model) in LINEAR_MODELS:
         from zerogap.svm.linear.verification import verify_linear
 
         return verify_linear(model, X, y, sample_weight, **parameters)
+    return claim_of(model, X, y, sample_weight, parameters).check()
+
+
+def unwrapped(model: Any) -> tuple[list[Any], Any]:
+    """The SVM within searches and pipelines, after the transformers that its rows went through."""
+    if isinstance(model, Pipeline):
+        *before, inner = (step for _, step in model.steps)
+    elif hasattr(model, "best_estimator_"):
+        before, inner = [getattr(model, "preprocessor_", None)], model.best_estimator_
+    else:
+        return [], model
+    after, svm = unwrapped(inner)
+    return [step for step in before if step not in (None, "passthrough")] + after, svm
+
+
+def claim_of(model: Any, X: Any, y: Any, sample_weight: Any, parameters: dict[str, Any]) -> Claim:
+    """A kernel model of ours, scikit-learn's or LIBSVM's, in the problem that its own and these parameters state."""
     if not isinstance(model, KernelSVM):
         model = from_sklearn(model)
+    elif "support_" not in vars(model):
+        check_is_fitted(model, "support_")
+    _require_own_kernel(model, parameters)
     if is_imported(model):
-        return verify(*with_training_rows(model, X, y, sample_weight, **parameters), y, sample_weight)
-    twin = getattr(zerogap, name)()
-    shared = {name: getattr(model, name) for name in vars(twin) if hasattr(model, name)}
-    if getattr(model, "class_weight", None) is not None:
-        # scikit-learn's "balanced" ignores sample weights, so take the factors that were really used.
-        shared["class_weight"] = dict(zip(model.classes_.tolist(), model.class_weight_, strict=True))
-    return verify_kernel(model, twin.set_params(**shared | parameters), X, y, sample_weight)
+        (model, X), parameters = with_training_rows(model, X, y, sample_weight, **parameters), {}
+    twin = getattr(zerogap, model_name(model))()
+    vars(twin).update({name: getattr(model, name) for name in vars(twin) if hasattr(model, name)})
+    weighting = getattr(model, "class_weight", None)
+    if isinstance(weighting, str) or (weighting is not None and hasattr(model, "nu")):
+        # scikit-learn's "balanced" ignores sample weights, and its NuSVC class weights. Take what was really used.
+        twin.class_weight = dict(zip(model.classes_.tolist(), model.class_weight_, strict=True))
+    if parameters:
+        twin.set_params(**parameters)
+    stated = {"C", "nu", "epsilon", "tol", *parameters}
+    check_parameters(twin, {name: RULES[name] for name in stated & RULES.keys()})
+    return Claim(model, twin, X, y, sample_weight)
+
+
+def _require_own_kernel(model: Any, parameters: dict[str, Any]) -> None:
+    """Under another kernel the coefficients would be another function, whose certificate says nothing of this one."""
+    names = "kernel", *(KERNEL_PARAMETERS.get(model.kernel, ()) if model.kernel in KERNEL_NAMES else ())
+    for name in parameters.keys() & names:
+        stated, own = parameters[name], model._gamma if name == "gamma" else getattr(model, name)
+        # A LIBSVM file may have rounded its gamma to six digits.
+        is_near = isinstance(stated, Real) and name != "kernel" and math.isclose(stated, own, rel_tol=1e-5)
+        if not (is_near or stated == getattr(model, name)):
+            raise InputError(
+                f"The model's {name} is {own!r}, so it cannot be checked with {name}={stated!r}."
+            )

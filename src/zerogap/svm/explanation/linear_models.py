@@ -17,10 +17,10 @@ from zerogap.certificate import Certificate
 from zerogap.runtime.limits import Limits
 from zerogap.runtime.threads import thread_count
 from zerogap.svm.explanation.parts import Part
-from zerogap.svm.explanation.reading import Reading, Refit, certificate_of, task_of
+from zerogap.svm.explanation.reading import Reading, Refit, task_of
 from zerogap.svm.linear.objective import Answer, read_objective, read_targets
 from zerogap.svm.linear.training import train
-from zerogap.svm.linear.verification import stored_answers
+from zerogap.svm.linear.verification import stored_answers, verify_linear
 from zerogap.svm.validation import check_features
 
 _WITNESS_TOL = 1e-9
@@ -28,7 +28,8 @@ _WITNESS_TOL = 1e-9
 
 
 class LinearReading(Reading):
-    def __init__(self, model: Any, X: Any, y: Any, sample_weight: Any, certificate: Certificate) -> None:
+    def __init__(self, model: Any, X: Any, y: Any, sample_weight: Any) -> None:
+        self.certificate = verify_linear(model, X, y, sample_weight)
         self.X = X = check_features(model, X, reset=False)
         self.task, self.kernel, self.tol = task_of(model), Kernel("linear"), model.tol
         self.classes, targets = getattr(model, "classes_", None), read_targets(model, y, X.shape[0])
@@ -54,7 +55,7 @@ class LinearReading(Reading):
             self.parts = self._pairs(answers[0])
         else:
             self.parts = tuple(
-                self._alone(number, answer, certificate_of(certificate, number))
+                self._alone(number, answer, self.certificate_of(number))
                 for number, answer in enumerate(answers)
                 if objective.part(number).rising.any()  # A class that weighs nothing has no part.
             )

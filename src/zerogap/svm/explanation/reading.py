@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
+from sklearn.base import ClassifierMixin, RegressorMixin
+
 from zerogap.arrays import Array
 from zerogap.backends.kernel import Kernel
 from zerogap.certificate import Certificate
@@ -17,6 +19,7 @@ class Reading(ABC):
     """A model with its training rows. It keeps its own coefficients, so a later fit changes nothing here."""
 
     task: Task
+    certificate: Certificate
     X: Any
     kernel: Kernel | Callable[[Any, Any], Any] | str
     classes: Array | None
@@ -35,6 +38,9 @@ class Reading(ABC):
         is_matrix = getattr(self.X, "ndim", 0) == 2 and self.kernel != "precomputed"
         return int(self.X.shape[1]) if is_matrix else None
 
+    def certificate_of(self, problem: int) -> Certificate:
+        return self.certificate.parts[problem] if self.certificate.parts else self.certificate
+
     @abstractmethod
     def decide(self, X: Any, part: Part) -> Array:
         """f(x) of one part."""
@@ -48,10 +54,6 @@ class Reading(ABC):
 
 
 def task_of(model: Any) -> Task:
-    if hasattr(model, "classes_"):
+    if isinstance(model, ClassifierMixin):
         return "classification"
-    return "novelty" if hasattr(model, "offset_") else "regression"
-
-
-def certificate_of(certificate: Certificate, problem: int) -> Certificate:
-    return certificate.parts[problem] if certificate.parts else certificate
+    return "regression" if isinstance(model, RegressorMixin) else "novelty"

@@ -209,7 +209,7 @@ class Explanation:
         return document.to_fragment(narration.brief(self, pictured=True))
 
 
-def gather(model: str, reading: Reading, certificate: Certificate, names: Names) -> Explanation:
+def gather(model: str, reading: Reading, names: Names) -> Explanation:
     """Take each row's worst case over the parts."""
     count = len(reading.targets)
     margins, multipliers, codes = np.full(count, np.nan), np.zeros(count), np.full(count, LEFT_OUT, np.int8)
@@ -221,10 +221,14 @@ def gather(model: str, reading: Reading, certificate: Certificate, names: Names)
     if reading.classes is not None:
         # A row that clearly wins all its parts is right. One that loses some may still win the vote.
         predictions, doubtful = reading.targets.copy(), (~(margins > 1e-9)).nonzero()[0]
+        if len(reading.classes) == 2:
+            lost = margins[doubtful] < -1e-9
+            predictions[doubtful[lost]] ^= 1
+            doubtful = doubtful[~lost]
         if len(doubtful):
             predictions[doubtful] = reading.winners(take_rows(reading.X, doubtful))
         codes[codes == WRONG] = VIOLATING
         codes[(predictions != reading.targets) & (codes != LEFT_OUT)] = WRONG
     return Explanation(
-        model, certificate, reading.parts, margins, multipliers, codes, predictions, names, reading
+        model, reading.certificate, reading.parts, margins, multipliers, codes, predictions, names, reading
     )

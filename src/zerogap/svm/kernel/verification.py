@@ -1,7 +1,7 @@
 """A fitted kernel model's certificate, recomputed in float64 from the model's attributes and the data."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,75 +11,103 @@ from zerogap.backends import cuda
 from zerogap.backends.kernel import KERNEL_NAMES
 from zerogap.certificate import Certificate
 from zerogap.checking.audit import Audit, blank_verdicts, certificates
+from zerogap.checking.batch import Batch
 from zerogap.errors import InputError
 from zerogap.runtime.threads import parallel_map, serial_blas, thread_count
 from zerogap.svm.kernel.coefficients import Coefficients, SlotReader, snap_to_bounds
 from zerogap.svm.kernel.estimator import KernelSVM, coefficients_of, kernel_of
-from zerogap.svm.kernel.formulation import Examples
+from zerogap.svm.kernel.formulation import Examples, Formulation
 from zerogap.svm.kernel.prediction import linear_normals
-from zerogap.svm.kernel.space import build_space, count_rows
+from zerogap.svm.kernel.space import Space, build_space, call_kernel, count_rows, take_rows
 from zerogap.svm.validation import check_weights
 
+_COMPARED_ROWS = 128
+_ADVICE = "Pass the rows, targets and weights that it was fitted on, in order."
 
-def verify_kernel(model: Any, twin: KernelSVM, X: Any, y: Any, sample_weight: Any) -> Certificate:
-    """`twin` is an unfitted estimator of ours that states the problem which `model` claims to solve."""
-    X = twin._check_rows(X, reset=True)
-    weights = check_weights(sample_weight, count_rows(X))
-    examples = twin._examples(y, weights)
-    coefficients, formulation = coefficients_of(model), twin._formulate(examples, None)
-    if hasattr(twin, "classes_") and not np.array_equal(twin.classes_, model.classes_):
-        raise InputError(
-            f"The model's classes are {model.classes_.tolist()}, but the data's are {twin.classes_.tolist()}."
-        )
-    if model.kernel in KERNEL_NAMES:
-        coefficients = replace(coefficients, support=true_support(model, X, weights))
-    _require_training_rows(model, coefficients, examples, X)
-    threads, verdicts = thread_count(twin.n_jobs), blank_verdicts(len(formulation.sizes))
-    with serial_blas():
-        space = build_space(
-            X,
-            kernel_of(model),
-            threads,
+
+class Finding(NamedTuple):
+    """What the check computed for a batch of problems."""
+
+    problems: Array
+    batch: Batch
+    coefficients: Array
+    decisions: Array
+    """Each slot's coefficient in the model, and its f(x). Both are in LIBSVM's signs."""
+    thresholds: Array
+    divisors: Array
+
+
+class Claim:
+    """That a model's coefficients solve the problem which `twin`, an unfitted estimator, poses on this data."""
+
+    def __init__(self, model: KernelSVM, twin: KernelSVM, X: Any, y: Any, sample_weight: Any) -> None:
+        self.twin, self.kernel = twin, kernel_of(model)
+        self.X = X = twin._check_rows(X, reset=True)
+        weights = check_weights(sample_weight, count_rows(X))
+        examples, self.coefficients = twin._examples(y, weights), coefficients_of(model)
+        if hasattr(twin, "classes_") and not np.array_equal(twin.classes_, model.classes_):
+            raise InputError(
+                f"The model's classes are {model.classes_.tolist()}, but the data's are {twin.classes_.tolist()}."
+            )
+        self.formulation = twin._formulate(examples, None)
+        if model.kernel in KERNEL_NAMES:
+            self.coefficients = replace(self.coefficients, support=true_support(model, X, weights))
+        _require_training_rows(model, self.coefficients, examples, X)
+
+    def space(self, *, single: bool) -> Space:
+        twin = self.twin
+        return build_space(
+            self.X,
+            self.kernel,
+            thread_count(twin.n_jobs),
             cache_bytes=twin.cache_size * 2.0**20,
-            single=False,
+            single=single,
             shift_invariant=twin._shift_invariant,
             device="cpu" if twin.device == "cuda" and cuda.missing() else twin.device,
         )
-        read, intercepts = SlotReader(coefficients, formulation), coefficients.intercepts
-        if space.origin is not None:
-            intercepts = (
-                intercepts + linear_normals(coefficients, X[coefficients.support], True) @ space.origin
-            )
 
-        def check(problems: Array) -> None:
+    def check(self, findings: list[Finding] | None = None) -> Certificate:
+        """The certificate. What was computed on the way is added to `findings`, in no set order."""
+        formulation, coefficients, tol = self.formulation, self.coefficients, self.twin.tol
+        verdicts, read = blank_verdicts(len(formulation.sizes)), SlotReader(coefficients, formulation)
+
+        def judge(problems: Array) -> None:
             batch = formulation.batch(problems)
-            stored = read(problems, batch)
-            values, noise = space.gram.multiply_for_check(
-                batch.product(np.arange(len(stored)), stored), twin.tol
-            )
+            stored, counts = read(problems, batch), batch.bounds[1:] - batch.bounds[:-1]
+            values, noise = space.gram.multiply_for_check(batch.product(np.arange(len(stored)), stored), tol)
             for reading in filter(None, (formulation.simplified(stored), formulation)):
                 own = batch if reading is formulation else reading.batch(problems)
                 beta, thresholds, divisors = reading.recover(
-                    own, stored, intercepts[problems], values, twin.tol, noise
+                    own, stored, intercepts[problems], values, tol, noise
                 )
-                scales, audit = divisors.repeat(np.diff(own.bounds)), Audit(space.gram, own, twin.tol)
+                scales, audit = divisors.repeat(counts), Audit(space.gram, own, tol)
                 audit.judge_exact(snap_to_bounds(own, beta), values * scales, noise * abs(scales), thresholds)
                 verdicts[problems] = audit.verdicts
                 if audit.passed.all():
                     break
+            if findings is not None:
+                decisions = values + intercepts[problems].repeat(counts)
+                findings.append(Finding(problems, own, stored, decisions, thresholds, divisors))
 
-        parallel_map(check, formulation.batches(space.gram), space.gram.threads, delegate=threads)
-        _check_unposed(verdicts, formulation, coefficients)
-        convex = space.is_convex(formulation.rows, twin.assume_psd)
-    return Certificate.combine(certificates(verdicts, convex))
+        with serial_blas():
+            space, intercepts = self.space(single=False), coefficients.intercepts
+            if space.origin is not None:
+                normals = linear_normals(coefficients, self.X[coefficients.support], True)
+                intercepts = intercepts + normals @ space.origin
+            threads = space.gram.threads
+            parallel_map(
+                judge, formulation.batches(space.gram), threads, delegate=threads * (not formulation.is_brief)
+            )
+            convex = space.is_convex(formulation.rows, self.twin.assume_psd)
+        if len(formulation.posed) < len(verdicts):
+            _judge_unposed(verdicts, formulation, coefficients)
+        return Certificate.combine(certificates(verdicts, convex))
 
 
-def _check_unposed(verdicts: Array, formulation: Any, coefficients: Coefficients) -> None:
+def _judge_unposed(verdicts: Array, formulation: Formulation, coefficients: Coefficients) -> None:
     """A pair with an empty class is optimal only with no coefficients and an intercept that favours the other."""
-    sides = formulation.default_intercepts
-    wrong = (sides * coefficients.intercepts < np.abs(sides)) | (
-        abs(coefficients.by_problem()).sum(axis=0) != 0
-    )
+    sides, masses = formulation.default_intercepts, abs(coefficients.by_problem()).sum(axis=0)
+    wrong = ~((sides * coefficients.intercepts >= np.abs(sides)) & (masses == 0))
     wrong[formulation.posed] = False
     verdicts["kkt_holds"][wrong], verdicts["violation"][wrong] = False, np.inf
 
@@ -105,33 +133,42 @@ def _differing_rows(left: Matrix, right: Matrix) -> Array:
     return np.asarray((left != right).any(axis=1).nonzero()[0])
 
 
+def _unlike_rows(kernel: Any, vectors: Any, rows: Any) -> Array:
+    """A kernel function may take things that cannot be compared, so it is asked whether it tells them apart."""
+    unlike = np.zeros(count := count_rows(rows), np.bool_)
+    for start in range(0, count, _COMPARED_ROWS):
+        part = np.arange(start, min(start + _COMPARED_ROWS, count))
+        plain, mixed, kept = (
+            call_kernel(kernel, take_rows(left, part), take_rows(right, part))
+            for left, right in ((rows, rows), (rows, vectors), (vectors, vectors))
+        )
+        apart = np.maximum(np.abs(mixed - plain).max(axis=0), np.abs(kept - plain).diagonal())
+        unlike[part] = apart > 1e-12 * np.abs(plain).max(axis=0)
+    return unlike.nonzero()[0]
+
+
 def _require_training_rows(model: Any, coefficients: Coefficients, examples: Examples, X: Any) -> None:
     """The check reads support vectors from the data, so they must be the ones that the model predicts with."""
-    support, advice = (
-        coefficients.support,
-        "Pass the rows, targets and weights that it was fitted on, in order.",
-    )
-    if len(examples.caps) != model.shape_fit_[0] or support.max(initial=0) >= len(examples.caps):
-        raise InputError(
-            f"The model was fitted on {model.shape_fit_[0]} rows, not {len(examples.caps)}. {advice}"
-        )
-    if model.kernel in KERNEL_NAMES and len(support):
-        vectors = model.support_vectors_
-        if vectors.shape[1] != X.shape[1]:
+    support, count = coefficients.support, len(examples.caps)
+    if count != model.shape_fit_[0] or support.max(initial=0) >= count:
+        raise InputError(f"The model was fitted on {model.shape_fit_[0]} rows, not {count}. {_ADVICE}")
+    if model.kernel != "precomputed" and len(support):
+        is_called = callable(model.kernel)
+        vectors, rows = model._support_rows if is_called else model.support_vectors_, take_rows(X, support)
+        if not is_called and vectors.shape[1] != X.shape[1]:
             raise InputError(
-                f"The model was fitted on {vectors.shape[1]} features, not {X.shape[1]}. {advice}"
+                f"The model was fitted on {vectors.shape[1]} features, not {X.shape[1]}. {_ADVICE}"
             )
-        if len(differs := _differing_rows(vectors, X[support])):
+        differs = _unlike_rows(model.kernel, vectors, rows) if is_called else _differing_rows(vectors, rows)
+        if len(differs):
             raise InputError(
-                f"Row {support[differs[0]]} differs from the model's support vector for it. {advice}"
+                f"Row {support[differs[0]]} differs from the model's support vector for it. {_ADVICE}"
             )
+    misplaced = examples.caps[support] == 0
     # With two classes a coefficient's sign tells its class, so their order does not matter.
-    labels = (
-        np.arange(examples.classes).repeat(coefficients.counts)
-        if examples.classes > 2
-        else examples.labels[support]
-    )
-    if len(differs := ((labels != examples.labels[support]) | (examples.caps[support] == 0)).nonzero()[0]):
+    if examples.classes > 2:
+        misplaced |= np.arange(examples.classes).repeat(coefficients.counts) != examples.labels[support]
+    if misplaced.any():
         raise InputError(
-            f"Row {support[differs[0]]} is a support vector, but has another label or no weight. {advice}"
+            f"Row {support[misplaced.argmax()]} is a support vector, but has another label or no weight. {_ADVICE}"
         )
