@@ -195,7 +195,7 @@ def _family(quadratic):
         | {f"scattered {m}": solving(sparse, m, 2 * m) for m in (150, 1500)}
         | {"tall 5000x30": solving(dense, 5000, 30), "tall sparse": solving(sparse, 10_000, 200)}
         | {"badly scaled": solving(banded, 1000, change=inputs.badly_scaled)}
-        | {f"infeasible {m}": solving(banded, m, change=inputs.infeasible) for m in (100, 3000)}
+        | {f"infeasible {m}": solving(banded, m, change=inputs.infeasible) for m in (100, 1000, 10_000)}
     )
 
 
@@ -224,7 +224,7 @@ SWEEPS = {
     | {"wide 30x5000": solving(inputs.dense, 30, 5000)}
     | {f"transport {size}": solving(inputs.transport, size) for size in (10, 60, 200)}
     | {f"grid flow {side}": solving(inputs.grid_flow, side) for side in (30, 100)}
-    | {f"unbounded {m}": solving(inputs.banded, m, change=inputs.unbounded) for m in (100, 3000)},
+    | {f"unbounded {m}": solving(inputs.banded, m, change=inputs.unbounded) for m in (100, 1000, 10_000)},
     "qp": _family(True)
     | {f"portfolio {n}": solving(inputs.portfolio, n) for n in (30, 300, 1000)}
     | {"least squares": solving(inputs.nonnegative_least_squares, 500)},

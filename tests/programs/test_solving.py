@@ -4,7 +4,7 @@ import scipy.sparse as sp
 
 from tests.programs.samples import assert_farkas, assert_proved, changed, random_program
 from zerogap import Program, Status, solve
-from zerogap.programs import solving
+from zerogap.programs import rays, solving
 from zerogap.programs.engines import Answer
 
 
@@ -73,6 +73,9 @@ def test_units_do_not_change_the_verdict(seed):
         (Program([0], A=[[1], [1]], row_lower=[1e-8, None], row_upper=[None, 0]), np.inf),
         (Program([0], [[1]], A=[[1], [1]], row_lower=[1e-8, None], row_upper=[None, 0]), np.inf),
         (Program([], offset=2), 2),
+        (Program([-1, 0], np.diag([0, 1]), upper=1e20), -1e20),
+        (Program([0, 1], np.diag([1, 0]), A=[1, 1], row_lower=-1e20), -1e20),
+        (Program([-1, 0], np.eye(2), upper=1e20), -0.5),
     ],
 )
 def test_extreme_scales(p, value):
@@ -132,6 +135,17 @@ def test_a_solver_that_lies_is_not_believed(monkeypatch, claim):
     for name in ("run_piqp", "run_clarabel"):
         monkeypatch.setattr(solving, name, lambda *_, **__: Answer(claim, np.array([40.0]), np.array([3.0])))
     assert solve(Program([0], [[2]], [1], row_lower=1)).status == "inaccurate"
+
+
+def test_noise_on_a_flat_direction_is_no_ray():
+    # x = y, so z = 0 and the optimum is 0. Beside x and y, a tiny z hides within the first row's tolerance.
+    bounded = Program([0, 0, -1], A=[[1, -1, 1], [1, -1, 0]], row_lower=0, row_upper=0)
+    assert rays.clean_improving_ray(bounded, np.array([1, 1, 1e-11])) is None
+    unbounded = changed(bounded, A=[[1, -1, 0], [1, -1, 0]])
+    assert rays.clean_improving_ray(unbounded, np.array([1, 1, 1e-11]))[2] > 0
+    # x + y = 0 and x ≥ 5 can both hold.
+    feasible = Program([0, 0], A=[[1, 1], [-1, -1], [1, 0]], row_lower=[0, 0, 5])
+    assert rays.clean_farkas_ray(feasible, np.array([1, 1, 1e-11])) is None
 
 
 def test_time_limit():

@@ -13,9 +13,12 @@ import numpy as np
 
 from zerogap.arrays import Array
 from zerogap.certificate import Certificate, Status
+from zerogap.programs.matrices import dense_if_small
 from zerogap.programs.program import Program
 
 TOLERANCE = 1e-6
+ROUNDING = 1e-10
+"""An error this small is not worth another attempt."""
 RAY_TOLERANCE = 1e-9
 _RAY_MARGIN = 1e-12
 """What a ray proves must exceed this share of its terms, which is well above their rounding."""
@@ -26,10 +29,13 @@ def check_point(p: Program, x: Array, y: Array, z: Array | None = None) -> tuple
     """Certify x with its shadow prices. Also returns the reduced costs, worked out if none are given."""
     # A price on a bound that does not exist must not help to meet stationarity.
     given_y, y = y, usable_prices(p, y)
-    magnitudes = abs(p.A)
-    activity, curvature = p.A @ x, p.Q @ x
-    slope = p.c + curvature - y @ p.A
-    slope_terms = np.abs(p.c) + abs(p.Q) @ np.abs(x) + np.abs(y) @ magnitudes
+    A, curvature, curvature_terms = dense_if_small(p.A), np.zeros(len(x)), np.zeros(len(x))
+    if not p.is_linear:
+        Q = dense_if_small(p.Q)
+        curvature, curvature_terms = Q @ x, abs(Q) @ np.abs(x)
+    activity, magnitudes = A @ x, abs(A)
+    slope = p.c + curvature - y @ A
+    slope_terms = np.abs(p.c) + curvature_terms + np.abs(y) @ magnitudes
     if z is None:
         # Rounding is no price: times a far bound, it would open a gap that is not there.
         z = np.where(np.abs(slope) > 1e-12 * slope_terms, slope, 0.0)
@@ -82,12 +88,20 @@ def proves_infeasible(p: Program, y: Array) -> bool:
 
     y is positive on lower bounds and negative on upper ones, whatever the objective's sense.
     """
+    return rows_cancel(p, y, RAY_TOLERANCE) and contradicts(p, y)
+
+
+def rows_cancel(p: Program, y: Array, tolerance: float) -> bool:
+    """y weights only bounds that exist, and leaves nothing of Aᵀy on a variable that has no bound to face it."""
     if not np.isfinite(y).all() or (allowed_prices(y, p.row_lower, p.row_upper) != y).any():
         return False
-    combined, terms = y @ p.A, np.abs(y) @ abs(p.A)
-    z = allowed_prices(-combined, p.lower, p.upper)
-    if (np.abs(combined + z) > RAY_TOLERANCE * terms).any():
-        return False
+    combined = y @ p.A
+    left = combined + allowed_prices(-combined, p.lower, p.upper)
+    return bool((np.abs(left) <= tolerance * (np.abs(y) @ abs(p.A))).all())
+
+
+def contradicts(p: Program, y: Array) -> bool:
+    z, terms = allowed_prices(-(y @ p.A), p.lower, p.upper), np.abs(y) @ abs(p.A)
     row_bound, bound = priced_bounds(y, p.row_lower, p.row_upper), priced_bounds(z, p.lower, p.upper)
     return bool(
         y @ row_bound + z @ bound > _RAY_MARGIN * (np.abs(y) @ np.abs(row_bound) + terms @ np.abs(bound))
@@ -95,16 +109,23 @@ def proves_infeasible(p: Program, y: Array) -> bool:
 
 
 def is_improving_ray(p: Program, d: Array) -> bool:
-    """No bound stops d, the objective has no curvature along it, and its slope is favourable."""
+    return is_unstopped(p, d, RAY_TOLERANCE) and improves(p, d)
+
+
+def is_unstopped(p: Program, d: Array, tolerance: float) -> bool:
+    """No bound stops d, and the objective has no curvature along it."""
     if not np.isfinite(d).all() or (allowed_moves(d, p.lower, p.upper) != d).any():
         return False
     change = p.A @ d
     blocked = change - allowed_moves(change, p.row_lower, p.row_upper)
     return bool(
-        (np.abs(blocked) <= RAY_TOLERANCE * (abs(p.A) @ np.abs(d))).all()
-        and (np.abs(p.Q @ d) <= RAY_TOLERANCE * (abs(p.Q) @ np.abs(d))).all()
-        and -p.sense * (p.c @ d) > RAY_TOLERANCE * (np.abs(p.c) @ np.abs(d))
+        (np.abs(blocked) <= tolerance * (abs(p.A) @ np.abs(d))).all()
+        and (np.abs(p.Q @ d) <= tolerance * (abs(p.Q) @ np.abs(d))).all()
     )
+
+
+def improves(p: Program, d: Array) -> bool:
+    return bool(-p.sense * (p.c @ d) > RAY_TOLERANCE * (np.abs(p.c) @ np.abs(d)))
 
 
 def usable_prices(p: Program, y: Array) -> Array:
@@ -128,10 +149,9 @@ def priced_bounds(prices: Array, lower: Array, upper: Array) -> Array:
 
 
 def _infeasibility(p: Program, x: Array, activity: Array, terms: Array) -> float:
-    values = np.concatenate([activity, x])
-    lower, upper = np.concatenate([p.row_lower, p.lower]), np.concatenate([p.row_upper, p.upper])
+    values, (lower, upper) = np.concatenate([x, activity]), p.all_bounds
     excess = np.maximum(lower - values, values - upper)
-    return _largest(np.maximum(excess, 0.0) / (1 + np.concatenate([terms, np.abs(x)])))
+    return _largest(np.maximum(excess, 0.0) / (1 + np.concatenate([np.abs(x), terms])))
 
 
 def _largest(values: Array) -> float:

@@ -66,7 +66,7 @@ def _shrink(p: Program, ray: Array) -> Array:
         if ray[row] == 0:
             continue
         solver.highs.changeRowBounds(row, -np.inf, np.inf)
-        answer = scaled.restore(solver.run(solver="simplex"))
+        answer = scaled.restore(solver.run())
         smaller = None
         if answer.claim != Status.optimal:
             out = (ray == 0) | (np.arange(p.n_rows) == row)

@@ -9,12 +9,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse as sp
-from scipy.sparse.linalg import splu, spsolve_triangular
 
 from zerogap.arrays import Array, Matrix
 from zerogap.errors import InputError
+from zerogap.programs.matrices import SMALL, rescale
 
 ROUNDING = 1e-9
 """Curvature this far below zero, relative to the size of the scaled Q, is put down to rounded entries."""
@@ -62,22 +61,24 @@ def negative_curvature(Q: Matrix) -> Array | None:
         direction[i], direction[j] = -(diagonal[j] / entry or np.sign(entry)), 1.0
         return direction
     kept = np.flatnonzero(used)
-    scale = sp.diags_array(diagonal[kept] ** -0.5)
-    scaled = scale @ Q[kept][:, kept] @ scale
+    block, scale = Q if used.all() else Q[kept][:, kept], diagonal[kept] ** -0.5
+    is_dense = len(kept) ** 2 <= max(SMALL, 50 * Q.nnz)
+    scaled = rescale(block.toarray() if is_dense else block, scale, scale)
     norm = abs(scaled).sum(axis=1).max()
     if norm <= 2 + ROUNDING:  # diagonally dominant
         return None
-    shifted = scaled + sp.diags_array(np.full(len(kept), ROUNDING * norm))
-    found = _dense_direction(shifted) if shifted.nnz > 0.02 * len(kept) ** 2 else _sparse_direction(shifted)
+    found = (_dense_direction if is_dense else _sparse_direction)(scaled, ROUNDING * norm)
     if found is None:
         return None
-    direction[kept] = scale @ found
+    direction[kept] = scale * found
     return direction
 
 
-def _dense_direction(matrix: Matrix) -> Array | None:
-    dense = matrix.toarray()
-    failed_at = scipy.linalg.lapack.dpotrf(dense)[1]
+def _dense_direction(dense: Array, shift: float) -> Array | None:
+    import scipy.linalg
+
+    dense[np.diag_indices_from(dense)] += shift
+    failed_at = scipy.linalg.lapack.dpotrf(dense.T, lower=True, clean=False)[1]
     if failed_at == 0:
         return None
     direction = np.zeros(len(dense))
@@ -85,9 +86,12 @@ def _dense_direction(matrix: Matrix) -> Array | None:
     return direction
 
 
-def _sparse_direction(matrix: Matrix) -> Array | None:
+def _sparse_direction(matrix: Matrix, shift: float) -> Array | None:
+    from scipy.sparse.linalg import splu, spsolve_triangular
+
+    shifted = (matrix + shift * sp.eye_array(matrix.shape[0])).tocsc()
     # With diagonal pivots, SuperLU's U is DLᵀ.
-    factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
+    factors = splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
     negative = np.flatnonzero(factors.U.diagonal() <= 0)
     if not len(negative):
         return None

@@ -17,6 +17,7 @@ import scipy.sparse as sp
 from zerogap.arrays import Array, Matrix
 from zerogap.errors import InputError
 from zerogap.programs.convexity import require_convex
+from zerogap.programs.matrices import compressed
 from zerogap.runtime.files import PathLike
 
 
@@ -138,6 +139,11 @@ class Program:
         return bool(self.Q.nnz == 0)
 
     @property
+    def all_bounds(self) -> tuple[Array, Array]:
+        """The lower and the upper bounds of the variables, then of the rows."""
+        return np.concatenate([self.lower, self.row_lower]), np.concatenate([self.upper, self.row_upper])
+
+    @property
     def sense(self) -> float:
         """+1 to minimise and −1 to maximise: `sense` times the objective is always minimised."""
         return -1.0 if self.maximize else 1.0
@@ -191,14 +197,7 @@ def as_matrix(values: Any, name: str, columns: int) -> Matrix:
         )
     if values.dtype.kind == "c":
         raise InputError(f"{name} must hold real numbers")
-    matrix = sp.csr_array(values, dtype=np.float64, copy=True)
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
-    if max(matrix.nnz, *matrix.shape) < 2**31:  # the solvers' own index type, and half the memory
-        matrix.indices, matrix.indptr = (
-            np.asarray(matrix.indices, np.int32),
-            np.asarray(matrix.indptr, np.int32),
-        )
+    matrix = _canonical(values) if sp.issparse(values) else compressed(values)
     if not np.isfinite(matrix.data).all():
         entries = matrix.tocoo()
         bad = np.argmin(np.isfinite(entries.data))
@@ -206,11 +205,21 @@ def as_matrix(values: Any, name: str, columns: int) -> Matrix:
     return matrix
 
 
+def _canonical(sparse: Any) -> Matrix:
+    matrix = sp.csr_array(sparse, dtype=np.float64, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    if max(matrix.nnz, *matrix.shape) < 2**31:  # the solvers' own index type, and half the memory
+        matrix.indices = np.asarray(matrix.indices, np.int32)
+        matrix.indptr = np.asarray(matrix.indptr, np.int32)
+    return matrix
+
+
 def _real(values: Any, name: str) -> Array:
     try:
         if np.iscomplexobj(values):
             raise TypeError("it has complex entries")
-        return np.array(values, dtype=np.float64)
+        return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
 
@@ -222,7 +231,7 @@ def _floats(values: Any, name: str, size: int | None) -> Array:
     if sum(length > 1 for length in vector.shape) > 1 or size not in (None, vector.size):
         wanted = "one dimension" if size is None else f"{size} entries"
         raise InputError(f"{name} has shape {vector.shape}, but needs {wanted}")
-    vector = vector.ravel()
+    vector = vector.flatten()
     vector.flags.writeable = False
     return vector
 
@@ -243,9 +252,12 @@ def _bounds(values: Any, name: str, size: int, absent: float) -> Array:
 def _quadratic_form(values: Any, size: int) -> Matrix:
     if values is None:
         return sp.csr_array((size, size))
+    values = values if sp.issparse(values) else _real(values, "Q")
     Q = as_matrix(values, "Q", size)
     if Q.shape[0] != size:
         raise InputError(f"Q has shape {Q.shape}, but needs ({size}, {size})")
+    if not sp.issparse(values) and np.array_equal(values, values.T):
+        return Q
     transposed = Q.T.tocsr()
     skew = Q - transposed
     if skew.nnz == 0:

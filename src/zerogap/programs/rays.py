@@ -1,6 +1,9 @@
 """Finding rays that pass the check: a solver's own, cleaned up, or the answer to an LP built for the purpose."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,42 +14,47 @@ from zerogap.certificate import Status
 from zerogap.programs import check
 from zerogap.programs.engines import Answer
 from zerogap.programs.engines.highs import LITERAL, LinearSolver
+from zerogap.programs.matrices import rescale, saddle_matrix
 from zerogap.programs.polish import solve_saddle
 from zerogap.programs.program import Program
-from zerogap.programs.scaling import Scaled, rescale
+from zerogap.programs.scaling import Scaled
+
+_NOISE = 1e-6
 
 
 def clean_farkas_ray(p: Program, y: Array | None) -> Array | None:
     """A vector near y that proves infeasibility, if there is one."""
     if y is None:
         return None
-    return _first_accepted(
-        y,
+    return _Rays(
         lambda v: check.allowed_prices(v, p.row_lower, p.row_upper),
-        lambda v: check.proves_infeasible(p, v),
+        partial(check.rows_cancel, p),
+        partial(check.contradicts, p),
         lambda v: _rows_to_cancel(-p.A.T.tocsr(), v, lambda z: check.allowed_prices(z, p.lower, p.upper)),
-    )
+    ).near(y)
 
 
 def clean_improving_ray(p: Program, d: Array | None) -> Array | None:
     """A vector near d along which the objective improves without end, if there is one."""
     if d is None:
         return None
-    cone = _recession_cone(p)
-    return _first_accepted(
-        d,
+
+    def rows_to_cancel(v: Array) -> Matrix:
+        cone = _recession_cone(p)
+        return _rows_to_cancel(cone.A, v, lambda w: check.allowed_moves(w, cone.row_lower, cone.row_upper))
+
+    return _Rays(
         lambda v: check.allowed_moves(v, p.lower, p.upper),
-        lambda v: check.is_improving_ray(p, v),
-        lambda v: _rows_to_cancel(
-            cone.A, v, lambda w: check.allowed_moves(w, cone.row_lower, cone.row_upper)
-        ),
-    )
+        partial(check.is_unstopped, p),
+        partial(check.improves, p),
+        rows_to_cancel,
+    ).near(d)
 
 
 def pivot_to_farkas_ray(p: Program, deadline: float) -> Array | None:
     """Presolve finds infeasibility but gives no ray. Without it, the dual simplex method soon stops at one."""
     solver = LinearSolver(without_objective(p), deadline, presolve="off")
-    answer = solver.run(solver="simplex", simplex_iteration_limit=100 + p.n_rows)
+    answer = solver.run(simplex_iteration_limit=100 + p.n_rows)
     return clean_farkas_ray(p, answer.y) if answer.claim == Status.infeasible else None
 
 
@@ -113,7 +121,7 @@ def _scalings(p: Program) -> Iterator[Scaled]:
 
 def _tightening(p: Program, deadline: float) -> Iterator[Answer]:
     solver = LinearSolver(p, deadline, **LITERAL)
-    yield solver.run()
+    yield solver.run_afresh()
     yield solver.tighten()
 
 
@@ -124,27 +132,43 @@ def _rows_to_cancel(M: Matrix, v: Array, allowed: Callable[[Array], Array]) -> M
     return M[(allowed(product) != product) | (is_slight & (allowed(-product) != -product)) | (product == 0)]
 
 
-def _first_accepted(
-    ray: Array,
-    allowed: Callable[[Array], Array],
-    accepts: Callable[[Array], bool],
-    rows_to_cancel: Callable[[Array], Matrix],
-) -> Array | None:
-    """The check is componentwise, so an entry that is only noise fails it. Try dropping ever larger ones."""
-    if not np.isfinite(ray).all() or not (ray := allowed(ray)).any():
+@dataclass(frozen=True)
+class _Rays:
+    """The rays of one kind: vectors of `allowed` signs that lie `in_cone`, to a tolerance, and `gain` something."""
+
+    allowed: Callable[[Array], Array]
+    in_cone: Callable[[Array, float], bool]
+    gains: Callable[[Array], bool]
+    rows_to_cancel: Callable[[Array], Matrix]
+
+    def near(self, ray: Array) -> Array | None:
+        """The check is componentwise, so an entry that is only noise fails it. Try dropping ever larger ones."""
+        if not np.isfinite(ray).all() or not (ray := self.allowed(ray)).any():
+            return None
+        ray = ray / np.abs(ray).max()
+        sparser = (
+            np.where(np.abs(ray) > least, ray, 0.0) for least in (1e-14, 0, 1e-12, 1e-10, 1e-8, _NOISE)
+        )
+        candidates = {np.count_nonzero(candidate): candidate for candidate in sparser}.values()
+        mended = (self.allowed(_project(v, self.rows_to_cancel(v))) for v in candidates)
+        for candidate in chain(candidates, mended):
+            if self.gains(candidate) and self.in_cone(candidate, check.RAY_TOLERANCE):
+                if not self._rests_on_noise(candidate):
+                    return candidate
+                if (rest := self.near(_small_part(candidate))) is not None:
+                    return rest
         return None
-    ray = ray / np.abs(ray).max()
-    sparser = {}
-    for threshold in (1e-14, 0.0, 1e-12, 1e-10, 1e-8, 1e-6):
-        candidate = np.where(np.abs(ray) > threshold, ray, 0.0)
-        sparser[np.count_nonzero(candidate)] = candidate
-        if accepts(candidate):
-            return candidate
-    for candidate in sparser.values():
-        mended = allowed(_project(candidate, rows_to_cancel(candidate)))
-        if accepts(mended):
-            return mended
-    return None
+
+    def _rests_on_noise(self, ray: Array) -> bool:
+        """A direction that gains nothing, plus noise that does, passes if its large entries lend their tolerance."""
+        small = _small_part(ray)
+        if not small.any() or self.gains(ray - small) or not self.in_cone(ray - small, 100 * _NOISE):
+            return False
+        return not self.in_cone(ray, min(1e-13, 1e-3 * np.abs(small).max()))
+
+
+def _small_part(ray: Array) -> Array:
+    return np.where(np.abs(ray) > _NOISE * np.abs(ray).max(), 0.0, ray)
 
 
 def _project(v: Array, M: Matrix) -> Array:
@@ -154,7 +178,8 @@ def _project(v: Array, M: Matrix) -> Array:
     sizes = abs(weighted).sum(axis=1)
     weighted = rescale(weighted[sizes > 0], 1 / sizes[sizes > 0], np.ones(len(support)))
     right = np.concatenate([np.zeros(len(support)), -weighted.sum(axis=1)])
-    factors = 1 + solve_saddle(sp.eye_array(len(support)) * 1e-4, weighted, right)[: len(support)]
+    system = saddle_matrix(sp.eye_array(len(support)) * 1e-4, weighted)
+    factors = 1 + solve_saddle(system, len(support), right)[: len(support)]
     projected = np.zeros(len(v))
     projected[support] = v[support] * np.where(np.abs(factors) > 1e-9, factors, 0.0)
     return projected

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from zerogap.arrays import Array, Matrix
+from zerogap.certificate import Status
 from zerogap.programs.engines import Answer
+from zerogap.programs.matrices import reduce_rows, rescale, saddle_matrix
 from zerogap.programs.program import Program
 
 
@@ -55,27 +56,27 @@ class Scaled:
 
     def restore(self, answer: Answer) -> Answer:
         """In the original units. A ray keeps its sign, which does not depend on the sense."""
-        weight = abs(self.weight) if answer.claim == "infeasible" else self.weight
+        weight = abs(self.weight) if answer.claim == Status.infeasible else self.weight
         x = None if answer.x is None else answer.x * self.columns
         return replace(answer, x=x, y=None if answer.y is None else answer.y * self.rows / weight)
 
 
 def equilibrate(A: Matrix, Q: Matrix | None = None) -> tuple[Array, Array]:
-    """Ruiz's factors for the rows and columns of [Q Aᵀ; A 0]."""
-    m, n = A.shape
-    whole = abs(sp.block_array([[sp.csr_array((n, n)) if Q is None else Q, A.T], [A, None]], format="coo"))
-    factors = np.ones(n + m)
+    """Factors for the rows and for the columns that balance [Q Aᵀ; A 0]."""
+    factors = balancing_factors(saddle_matrix(Q, A))
+    return factors[A.shape[1] :], factors[: A.shape[1]]
+
+
+def balancing_factors(K: Matrix) -> Array:
+    """Ruiz's factors, which bring the largest entry in each line of a symmetric matrix near 1."""
+    sizes, factors = abs(K), np.ones(K.shape[0])
     for _ in range(8):
-        largest = np.zeros(n + m)
-        np.maximum.at(largest, whole.row, whole.data * factors[whole.row] * factors[whole.col])
+        if isinstance(K, np.ndarray):
+            largest = factors * (sizes * factors).max(axis=1, initial=0.0)
+        else:
+            largest = factors * reduce_rows(np.maximum, sizes.data * factors[K.indices], K, 0.0)
         factors /= np.sqrt(np.where(largest > 0, largest, 1.0))
-    factors = _powers_of_two(factors)
-    return factors[n:], factors[:n]
-
-
-def rescale(matrix: Matrix, rows: Array, columns: Array) -> Matrix:
-    data = matrix.data * np.repeat(rows, np.diff(matrix.indptr)) * columns[matrix.indices]
-    return sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+    return _powers_of_two(factors)
 
 
 def _powers_of_two(values: Array) -> Array:
@@ -88,4 +89,6 @@ def _weight(c: Array, Q: Matrix) -> float:
 
 
 def _weighted(p: Program, weight: float) -> Program:
-    return p._with(c=p.c * weight, Q=p.Q * weight, offset=p.offset * weight, maximize=False)
+    return p._with(
+        c=p.c * weight, Q=p.Q if p.is_linear else p.Q * weight, offset=p.offset * weight, maximize=False
+    )

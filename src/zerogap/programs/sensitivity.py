@@ -7,9 +7,10 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import splu
 
 from zerogap.arrays import Array, Matrix
-from zerogap.programs.engines.highs import BASIC, LinearSolver
+from zerogap.programs.engines.highs import LinearSolver
+from zerogap.programs.matrices import rescale
 from zerogap.programs.program import Program
-from zerogap.programs.scaling import Scaled, equilibrate, rescale
+from zerogap.programs.scaling import Scaled, equilibrate
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +27,13 @@ class Ranges:
     rhs_upper: Array
 
 
-def find_ranges(p: Program, x: Array, basis: Array) -> Ranges | None:
+def find_ranges(p: Program, x: Array, basic: Array) -> Ranges | None:
     n, m = p.n_variables, p.n_rows
     # In balanced units HiGHS drops no coefficient and takes no small pivot for zero.
     scaled = Scaled.balanced(p)
     if p.A.nnz:
         solver = LinearSolver(scaled.program)
-        solver.start_from(basis)
+        solver.start_from(basic, x / scaled.columns)
         # Tolerances mean something else in these units, and must not move it off the vertex being ranged.
         solver.run(primal_feasibility_tolerance=1e3, dual_feasibility_tolerance=1e3)
         ranging = solver.highs.getRanging()[1]
@@ -46,14 +47,14 @@ def find_ranges(p: Program, x: Array, basis: Array) -> Ranges | None:
         costs = [np.where(x == p.upper, -np.inf, 0.0), np.where(x == p.lower, np.inf, 0.0)]
         low = high = np.zeros(m)
     cost_lower, cost_upper = np.sort(np.array(costs) / (scaled.columns * scaled.weight), axis=0) + 0.0
-    is_fixed = (p.lower == p.upper) & (basis[:n] != BASIC)
+    is_fixed = (p.lower == p.upper) & ~basic[:n]
     cost_lower[is_fixed], cost_upper[is_fixed] = -np.inf, np.inf
 
     activity, is_equality = p.A @ x, p.row_lower == p.row_upper
-    is_upper = np.abs(p.row_upper - activity) < np.abs(activity - p.row_lower)
+    is_upper = np.abs(p.row_upper - activity) < (1 - 1e-9) * np.abs(activity - p.row_lower)
     is_free = np.isinf(p.row_lower) & np.isinf(p.row_upper)
     # A slack bound may retreat without end, or advance as far as the row's value.
-    is_slack = basis[n:] == BASIC
+    is_slack = basic[n:]
     low = np.where(is_slack, np.where(is_upper | is_equality, activity, -np.inf), low)
     high = np.where(is_slack, np.where(is_upper | is_free, np.inf, activity), high)
     # One bound of a ranged row cannot pass the other.

@@ -35,14 +35,14 @@ class Solution:
     shadow_prices: Array
     reduced_costs: Array
     ray: Array | None = None
-    _basis: Array | None = field(default=None)
+    _basic: Array | None = field(default=None)
 
     @classmethod
     def at(
-        cls, p: Program, x: Array, y: Array, z: Array | None = None, basis: Array | None = None
+        cls, p: Program, x: Array, y: Array, z: Array | None = None, basic: Array | None = None
     ) -> "Solution":
         certificate, z = check.check_point(p, x, y, z)
-        return cls(p, certificate, x + 0.0, y + 0.0, z, None, basis)
+        return cls(p, certificate, x + 0.0, y + 0.0, z, None, basic)
 
     @classmethod
     def unsolved(cls, p: Program) -> "Solution":
@@ -116,9 +116,9 @@ class Solution:
         """How far each cost and right-hand side can move, for an LP that `solve` found optimal."""
         from zerogap.programs.sensitivity import find_ranges
 
-        if self._basis is None or self.status != Status.optimal:
+        if self._basic is None or self.status != Status.optimal:
             return None
-        return find_ranges(self.program, self.x, self._basis)
+        return find_ranges(self.program, self.x, self._basic)
 
     @cached_property
     def conflict(self) -> "Conflict | None":

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -16,15 +17,16 @@ from zerogap.certificate import Status
 from zerogap.errors import InputError
 from zerogap.programs import check, rays
 from zerogap.programs.engines import Answer
+from zerogap.programs.engines.fill import factorization_cost
 from zerogap.programs.engines.highs import LARGE, LITERAL, LinearSolver
-from zerogap.programs.engines.interior import run_clarabel, run_piqp
+from zerogap.programs.engines.interior import run_clarabel, run_piqp, without_huge_bounds
 from zerogap.programs.polish import polished_points
 from zerogap.programs.program import Program
 from zerogap.programs.scaling import Scaled
 from zerogap.programs.solution import Solution
+from zerogap.programs.vertex import reach_vertex
 
 _SPARE = check.TOLERANCE / 10
-_ROUNDING = 1e-10
 _FAR_OFF = 1e-2
 
 
@@ -57,20 +59,19 @@ class _Search:
 
     def run(self) -> Solution:
         p = self.program
-        for attempt, answer in enumerate(
-            self.linear_attempts() if p.is_linear else self.quadratic_attempts()
-        ):
+        attempts = self.linear_attempts() if p.is_linear else self.quadratic_attempts()
+        for attempt, answer in enumerate(attempts):
             if answer.claim in (Status.infeasible, Status.unbounded):
                 if proof := self.proof_from(answer):
                     return proof
                 if p.is_linear and attempt == 0:
                     # A program that only just lacks an optimum has points within tolerance.
-                    self.ceiling = min(self.ceiling, _ROUNDING)
+                    self.ceiling = min(self.ceiling, check.ROUNDING)
             else:
                 self.consider(answer)
             # A second attempt at a small LP resumes from the first, and costs next to nothing.
             can_resume = p.is_linear and attempt == 0 and p.A.nnz < LARGE
-            enough = min(self.ceiling, _ROUNDING if can_resume else _SPARE)
+            enough = min(self.ceiling, check.ROUNDING if can_resume else _SPARE)
             if self.error <= enough and self.has_converged:
                 return self.best
             if self.error <= enough or time.monotonic() >= self.deadline:
@@ -87,35 +88,31 @@ class _Search:
             return
         plain = Scaled.plain(p)
         solver = LinearSolver(plain.program, self.deadline)
-        yield plain.restore(solver.run())
+        yield plain.restore(reach_vertex(plain.program, solver, self.deadline))
         yield plain.restore(solver.tighten())
-        for scaled, method in ((self.balanced, "simplex"), (plain, "ipm")):
+        for scaled, method in ((Scaled.balanced(p), "simplex"), (plain, "ipm")):
             solver = LinearSolver(scaled.program, self.deadline, **LITERAL)
             yield scaled.restore(solver.run(solver=method, presolve="off"))
             yield scaled.restore(solver.tighten())
 
     def quadratic_attempts(self) -> Iterator[Answer]:
-        p, deadline = self.program, self.deadline
-        plain = Scaled.plain(p)
-        for run in (run_piqp, run_clarabel):
-            yield plain.restore(run(plain.program, deadline, rescale=True))
-            yield from self.attempts_near_best()
-        for run in (run_piqp, run_clarabel):
+        relaxed = without_huge_bounds(self.program)
+        yield from self.interior_attempts(relaxed)
+        if relaxed is not self.program:
+            yield from self.interior_attempts(self.program)
+
+    def interior_attempts(self, p: Program) -> Iterator[Answer]:
+        # PIQP factorises a sparse matrix column by column. Where the factor fills in, Clarabel's blocks win.
+        fills_in = p.n_variables + p.n_rows > 2000 and factorization_cost(p) > 50_000
+        engines = (run_clarabel, run_piqp) if fills_in else (run_piqp, run_clarabel)
+        for is_first, engine in product((True, False), engines):
             # Both solvers soften the rows by a fixed amount. Larger rows feel that less.
-            scaled = Scaled.balanced(p, row_size=2.0**10)
-            yield scaled.restore(run(scaled.program, deadline, rescale=False))
-            yield from self.attempts_near_best()
-
-    def attempts_near_best(self) -> Iterator[Answer]:
-        """A rough answer tells the units in which the program is well scaled."""
-        for run in (run_piqp, run_clarabel):
-            if self.error < 1:
-                scaled = Scaled.around(self.program, self.best.x, self.best.shadow_prices)
-                yield scaled.restore(run(scaled.program, self.deadline, rescale=False))
-
-    @cached_property
-    def balanced(self) -> Scaled:
-        return Scaled.balanced(self.program)
+            scaled = Scaled.plain(p) if is_first else Scaled.balanced(p, row_size=2.0**10)
+            yield scaled.restore(engine(scaled.program, self.deadline, rescale=is_first))
+            for other in engines:
+                if self.error < 1:  # a rough answer tells the units in which the program is well scaled
+                    scaled = Scaled.around(p, self.best.x, self.best.shadow_prices)
+                    yield scaled.restore(other(scaled.program, self.deadline, rescale=False))
 
     def consider(self, answer: Answer) -> None:
         p = self.program
@@ -130,7 +127,7 @@ class _Search:
         p = self.program
         if answer.x is None or answer.y is None:
             return False
-        solution = Solution.at(p, answer.x, check.usable_prices(p, answer.y), basis=answer.basis)
+        solution = Solution.at(p, answer.x, check.usable_prices(p, answer.y), basic=answer.basic)
         error = check.worst_error(solution.certificate)
         if error >= max(self.error, 1e-14):
             return False
@@ -140,11 +137,11 @@ class _Search:
     def polish(self) -> None:
         if self.error > _FAR_OFF:
             return
-        scaled = self.balanced
-        start = self.best.x / scaled.columns, self.best.shadow_prices * scaled.weight / scaled.rows
-        for point in polished_points(scaled.program, *start, rounds=2 if self.error <= _SPARE else 5):
-            is_better = self.keep_if_best(scaled.restore(Answer(Status.optimal, *point)))
-            if (is_better and self.error <= _ROUNDING) or time.monotonic() >= self.deadline:
+        plain = Scaled.plain(self.program)
+        start = self.best.x, self.best.shadow_prices * plain.weight
+        for point in polished_points(plain.program, *start, rounds=2 if self.error <= _SPARE else 5):
+            is_better = self.keep_if_best(plain.restore(Answer(Status.optimal, *point)))
+            if (is_better and self.error <= check.ROUNDING) or time.monotonic() >= self.deadline:
                 return
 
     def proof_from(self, answer: Answer) -> Solution | None:
@@ -169,7 +166,7 @@ class _Search:
 
     @cached_property
     def feasible_point(self) -> Array | None:
-        if self.best.certificate.primal_infeasibility <= _ROUNDING and self.program.is_linear:
+        if self.best.certificate.primal_infeasibility <= check.ROUNDING and self.program.is_linear:
             return self.best.x
         return rays.find_feasible_point(self.program, self.deadline)
 

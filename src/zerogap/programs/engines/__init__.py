@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from zerogap.arrays import Array
 from zerogap.certificate import Status
 
-HUGE = 1e20
-"""Solvers are first tried with bounds of this size left out. The check still sees them."""
-
 
 @dataclass(frozen=True)
 class Answer:
@@ -17,5 +14,5 @@ class Answer:
     x: Array | None = None
     y: Array | None = None
     """Shadow prices: c + Qx = Aᵀy + z."""
-    basis: Array | None = None
-    """At a vertex, HiGHS's code for the status of each variable, then of each row."""
+    basic: Array | None = None
+    """At a vertex, whether each variable, then each row, is in the basis."""

@@ -1,6 +1,7 @@
 """HiGHS, for the linear part of a program."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 import highspy
@@ -9,14 +10,15 @@ import numpy as np
 from zerogap.arrays import Array
 from zerogap.certificate import Status
 from zerogap.programs.engines import Answer
+from zerogap.programs.engines.interrupts import deferred_interrupt
 from zerogap.programs.program import Program
 
 TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 LARGE = 20_000
 """The non-zeros from which an LP counts as large."""
-BASIC = highspy.HighsBasisStatus.kBasic.value
 LITERAL = {"infinite_bound": np.inf, "infinite_cost": np.inf}
 
+_STATUSES = highspy.HighsBasisStatus
 _CLAIMS = {
     highspy.HighsModelStatus.kOptimal: Status.optimal,
     highspy.HighsModelStatus.kInfeasible: Status.infeasible,
@@ -39,9 +41,7 @@ class LinearSolver:
 
     def __init__(self, p: Program, deadline: float = np.inf, **options: Any) -> None:
         self.highs = configured(**options)
-        self._deadline = deadline
-        # On large programs an interior point with crossover reaches a vertex several times sooner.
-        self._method = "ipm" if p.n_rows >= 1500 and p.A.nnz >= LARGE else "simplex"
+        self._program, self._deadline = p, deadline
         A, n = p.A, p.n_variables
         sizes = n, p.n_rows, A.nnz, int(highspy.MatrixFormat.kRowwise), int(highspy.ObjSense.kMinimize)
         vectors = p.sense * p.c, p.lower, p.upper, p.row_lower, p.row_upper
@@ -51,43 +51,85 @@ class LinearSolver:
         self._is_loaded = status != highspy.HighsStatus.kError
 
     def run(self, **options: Any) -> Answer:
+        """By the simplex method, unless the options name another."""
         highs = self.highs
-        remaining = self._deadline - time.monotonic()
-        if not self._is_loaded or remaining <= 0:
+        if not self._prepare(options):
             return Answer(Status.inaccurate)
-        limits = {
-            "time_limit": highs.getRunTime() + remaining,
-            "ipm_iteration_limit": 300,
-            # Far more pivots than any solvable program takes, so that cycling ends.
-            "simplex_iteration_limit": min(10_000 + 50 * (highs.getNumRow() + highs.getNumCol()), 2**31 - 1),
-        }
-        for name, value in {"solver": self._method, **limits, **options}.items():
-            highs.setOptionValue(name, value)
-        self._method = "simplex"
-        highs.run()
+        self._interruptibly(highs.run)
         claim = _CLAIMS.get(highs.getModelStatus(), Status.inaccurate)
         if claim in (Status.infeasible, Status.unbounded):
             return Answer(claim, *self._rays(claim))
         solution = highs.getSolution()
         if not (solution.value_valid and solution.dual_valid):
             return Answer(Status.inaccurate)
-        basis = self._basis() if claim == Status.optimal else None
-        return Answer(claim, np.array(solution.col_value), np.array(solution.row_dual), basis)
+        basic = self._basic() if claim == Status.optimal else None
+        return Answer(claim, np.array(solution.col_value), np.array(solution.row_dual), basic)
+
+    def run_afresh(self) -> Answer:
+        """On large programs an interior point with crossover reaches a vertex several times sooner."""
+        p = self._program
+        self.highs.clearSolver()
+        return self.run(
+            solver="ipm" if p.n_rows >= 1500 and p.A.nnz >= LARGE else "simplex", presolve="choose"
+        )
 
     def tighten(self) -> Answer:
         """Resume at the finest tolerances. That takes a few pivots, or else rounding makes it wander."""
         pivots = max(200, self.highs.getInfo().simplex_iteration_count)
         return self.run(simplex_iteration_limit=pivots, **TIGHT)
 
-    def start_from(self, codes: Array) -> None:
-        """Take the basis of an earlier answer."""
-        basis, statuses = highspy.HighsBasis(), [highspy.HighsBasisStatus(code) for code in codes.tolist()]
-        basis.col_status, basis.row_status = (
-            statuses[: self.highs.getNumCol()],
-            statuses[self.highs.getNumCol() :],
-        )
+    def start_from(self, basic: Array, x: Array) -> None:
+        """Take the basis of the vertex x."""
+        p, basis = self._program, highspy.HighsBasis()
+        values, (lower, upper) = np.concatenate([x, p.A @ x]), p.all_bounds
+        choices = np.array([_STATUSES.kLower, _STATUSES.kUpper, _STATUSES.kZero, _STATUSES.kBasic])
+        is_free = np.isinf(lower) & np.isinf(upper)
+        statuses = choices[np.select([basic, is_free], [3, 2], upper - values < values - lower)].tolist()
+        basis.col_status, basis.row_status = statuses[: len(x)], statuses[len(x) :]
         self.highs.setBasis(basis)
-        self._method = "simplex"
+
+    def cross_over(self, x: Array, y: Array) -> bool:
+        """Move from an optimum in the interior to a basis. False if that fails."""
+        p, start = self._program, highspy.HighsSolution()
+        if not self._prepare({}):
+            return False
+        # Crossover wants exact complementarity: of each slack and its price, the smaller becomes zero.
+        z = p.c - y @ p.A
+        pushed = np.clip(x - z, p.lower, p.upper)
+        binds = (pushed == p.lower) | (pushed == p.upper)
+        x = np.where(binds, pushed, np.clip(x, p.lower, p.upper))
+        start.col_value, start.col_dual, start.row_value, start.row_dual = x, z * binds, p.A @ x, y
+        start.value_valid = start.dual_valid = True
+        self.highs.ensureColwise()
+        return self._interruptibly(lambda: self.highs.crossover(start)) != highspy.HighsStatus.kError
+
+    def _prepare(self, options: dict[str, Any]) -> bool:
+        """Set the options and limits of a run, unless there can be none."""
+        p, remaining = self._program, self._deadline - time.monotonic()
+        if not self._is_loaded or remaining <= 0:
+            return False
+        usual = {
+            "solver": "simplex",
+            "time_limit": self.highs.getRunTime() + remaining,
+            "ipm_iteration_limit": 300,
+            # Far more pivots than any solvable program takes, so that cycling ends.
+            "simplex_iteration_limit": min(10_000 + 50 * (p.n_rows + p.n_variables), 2**31 - 1),
+        }
+        for name, value in (usual | options).items():
+            self.highs.setOptionValue(name, value)
+        return True
+
+    def _interruptibly(self, work: Callable[[], object]) -> object:
+        if self._program.A.nnz < LARGE / 4:  # over before anyone could ask
+            return work()
+        callbacks = self.highs.cbSimplexInterrupt, self.highs.cbIpmInterrupt
+        with deferred_interrupt() as raised:
+            for callback in callbacks:
+                callback.subscribe(lambda event: raised and event.interrupt())
+            result = work()
+        for callback in callbacks:
+            callback.clear()
+        return result
 
     def _rays(self, claim: Status) -> tuple[Array | None, Array | None]:
         """Only a ray that is already there: HiGHS's own search for one is slower than ours."""
@@ -97,11 +139,8 @@ class LinearSolver:
             return self.highs.getPrimalRay()[2], None
         return None, None
 
-    def _basis(self) -> Array | None:
+    def _basic(self) -> Array | None:
         # Not getBasicVariables, which crashes after some interior-point runs.
         basis = self.highs.getBasis()
-        return (
-            np.array([status.value for status in basis.col_status + basis.row_status], np.int8)
-            if basis.valid
-            else None
-        )
+        codes = np.fromiter(map(int, basis.col_status + basis.row_status), np.int8)
+        return codes == int(_STATUSES.kBasic) if basis.valid else None

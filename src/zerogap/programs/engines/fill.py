@@ -1,0 +1,40 @@
+"""What one factorisation would cost an interior-point solver, told from where a program's entries are.
+
+Eliminating the variables couples the rows that share one, and eliminating the rows couples the variables. In
+a breadth-first order, Cholesky's factor of either system reaches back no further than each line's first
+neighbour, at a distance w, and so takes at most Σw² operations. The solvers' own orderings usually do better.
+"""
+
+import numpy as np
+import scipy.sparse as sp
+
+from zerogap.programs.matrices import reduce_rows
+from zerogap.programs.program import Program
+
+
+def factorization_cost(p: Program) -> float:
+    """Operations for each entry of A and Q."""
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    # A row of Q with several entries ties its variables together as a row of A does.
+    rows = sp.vstack([p.A, p.Q[np.diff(p.Q.indptr) > 1]], format="csr")
+    m, n = rows.shape
+    graph = sp.vstack(
+        [sp.hstack([sp.csr_array((n, n)), rows.T.tocsr()]), sp.hstack([rows, sp.csr_array((m, m))])],
+        format="csr",
+    )
+    # A few long rows or columns would bring everything close together. Solvers put them last.
+    is_short = np.diff(graph.indptr) <= 10 * np.sqrt(n + m)
+    long = float(np.count_nonzero(~is_short))
+    graph, is_variable = graph[is_short][:, is_short] if long else graph, np.flatnonzero(is_short) < n
+    order = reverse_cuthill_mckee(graph, symmetric_mode=True) if is_short.any() else np.zeros(0, int)
+    lengths, costs = np.diff(graph.indptr).astype(float), []
+    for kept in (is_variable, ~is_variable):
+        rank = np.full(len(order), np.inf)
+        rank[order[kept[order]]] = np.arange(kept.sum())
+        first = rank
+        for _ in range(2):
+            first = reduce_rows(np.minimum, first[graph.indices], graph, np.inf)
+        widths = np.maximum(rank[kept] - first[kept], 0) + long
+        costs.append(widths @ widths + (lengths[~kept] + long) @ (lengths[~kept] + long))
+    return float(min(costs) + long**3 / 3) / max(p.A.nnz + p.Q.nnz, 1)

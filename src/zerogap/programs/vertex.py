@@ -1,0 +1,80 @@
+"""The first attempt at an LP: the quickest way to an optimal vertex, chosen by the matrix's shape.
+
+| the matrix | the way |
+|---|---|
+| small, or far wider than tall | a few pivots a row; presolve would cost more than it saves |
+| dense | an interior point, at the speed of dense algebra, and the vertex that it points to |
+| large, and cheap to factorise | an interior point, then crossover |
+| any other, or if those fail | HiGHS with presolve |
+"""
+
+import numpy as np
+
+from zerogap.arrays import Array
+from zerogap.certificate import Status
+from zerogap.programs import check
+from zerogap.programs.engines import Answer
+from zerogap.programs.engines.fill import factorization_cost
+from zerogap.programs.engines.highs import LARGE, LinearSolver
+from zerogap.programs.engines.interior import run_piqp, without_huge_bounds
+from zerogap.programs.matrices import is_full
+from zerogap.programs.program import Program
+from zerogap.programs.scaling import Scaled
+from zerogap.programs.solution import Solution
+
+_MOST_INTERIOR_STEPS = 60
+
+
+def reach_vertex(p: Program, solver: LinearSolver, deadline: float) -> Answer:
+    """`p` minimises, and `solver` holds it."""
+    m, n, entries = p.n_rows, p.n_variables, p.A.nnz
+    is_dense = is_full(p.A) and min(m, n) >= 20 and entries >= 2000
+    if not is_dense and (entries < LARGE / 4 or n >= 10 * m):
+        answer = solver.run(presolve="off", simplex_iteration_limit=200 + 5 * m)
+        if answer.claim != Status.inaccurate:
+            return answer
+    if is_dense or (entries >= LARGE and factorization_cost(p) <= 2000):
+        inner = _interior_point(without_huge_bounds(p), deadline, is_dense)
+        if inner.claim == Status.optimal and inner.x is not None and inner.y is not None:
+            if is_dense and (vertex := _only_vertex(p, inner.x, inner.y)):
+                return vertex
+            if solver.cross_over(inner.x, inner.y):
+                return solver.run()
+    return solver.run_afresh()
+
+
+def _interior_point(p: Program, deadline: float, is_dense: bool) -> Answer:
+    """A dense step costs the cube of the variables, so a wide program is solved through its dual."""
+    if is_dense and p.n_variables > 2 * p.n_rows:
+        from zerogap.programs.dual import dualize
+
+        if 2 * (dual := dualize(p)).n_variables < p.n_variables:
+            plain = Scaled.plain(dual)
+            answer = plain.restore(run_piqp(plain.program, deadline, steps=_MOST_INTERIOR_STEPS))
+            if answer.claim != Status.optimal or answer.x is None or answer.y is None:
+                return Answer(Status.inaccurate)
+            solution = dual.to_primal(Solution.at(dual, answer.x, answer.y))
+            return Answer(Status.optimal, solution.x, solution.shadow_prices)
+    return run_piqp(p, deadline, steps=_MOST_INTERIOR_STEPS)
+
+
+def _only_vertex(p: Program, x: Array, y: Array) -> Answer | None:
+    """Where the optimum is unique, the basis is what has the most slack for its price."""
+    n, A, (lower, upper) = p.n_variables, p.A.toarray(), p.all_bounds
+    values, prices = np.concatenate([x, A @ x]), np.concatenate([p.c - y @ A, y])
+    slack = np.minimum(values - lower, upper - values)
+    basic = np.zeros(len(values), bool)
+    basic[np.argsort(slack / (np.abs(prices) + 1e-14))[n:]] = True
+    values = np.where(basic, 0.0, np.where(values - lower <= upper - values, lower, upper))
+    if not np.isfinite(values).all():
+        return None
+    x, y, free, binding = values[:n], np.zeros(p.n_rows), basic[:n], ~basic[n:]
+    square = A[binding][:, free]
+    try:
+        x[free] = np.linalg.solve(square, (values[n:] - A @ x)[binding])
+        y[binding] = np.linalg.solve(square.T, p.c[free])
+    except np.linalg.LinAlgError:
+        return None
+    if check.worst_error(check.check_point(p, x, y)[0]) > check.ROUNDING:
+        return None
+    return Answer(Status.optimal, x, y, basic)
