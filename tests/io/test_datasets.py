@@ -76,13 +76,13 @@ def test_choosing_columns(read):
 
 def test_identifiers_are_pointed_out(read):
     rows = "".join(f"{i},n{i},{1000 + 7 * i},{i * i},{i % 2}\n" for i in range(12))
-    data = read(",name,PatientID,valid,y\n" + rows)
+    data = read("count,name,PatientID,valid,y\n" + rows)
     assert [note.split("'")[1] for note in data.notes if "identifier" in note] == [
-        "column 1",
+        "count",
         "name",
         "PatientID",
     ]
-    assert list(data.schema.kinds) == ["column 1", "PatientID", "valid"]
+    assert list(data.schema.kinds) == ["count", "PatientID", "valid"]
 
 
 @pytest.mark.parametrize(

@@ -123,6 +123,21 @@ def test_cells_are_cut_as_python_cuts_them(small_pieces):
     assert compared > 1000
 
 
+@pytest.mark.parametrize("name", ["", "Unnamed: 0"])
+def test_the_index_that_pandas_saves_is_not_learned_from(read, name):
+    header, *lines = CLEAN.splitlines()
+    text = "\n".join(
+        [f"{name},{header}", *(f"{n},{line}" for n, line in zip((7, 0, 3, 5), lines, strict=True))]
+    )
+    assert_clean(data := read(text))
+    assert "numbers the rows" in data.notes[0]
+    assert read(text.partition("\n")[2]).schema.width == 4
+
+
+def test_one_row_without_a_header_is_data(read):
+    assert read("1.5,20,Oslo\n", read(CLEAN).schema).features.numbers.tolist() == [[1.5, 20]]
+
+
 def test_words_may_follow_a_quotation(read):
     data = read('name,x,y\n"Big" Joe,1,a\n"two\nlines" ,2,b\n5" pipe,3,a\n', keep=["name"])
     assert data.kept["name"].tolist() == ["Big Joe", "two\nlines", '5" pipe']
@@ -149,6 +164,7 @@ REFUSED = {
     "numbers with symbols": "price,y\n$5.10,a\n$7,b\n",
     "write them like 2024-01-31": "day,y\n01/02/2024,a\n03/04/2024,b\n",
     "differ only in letter case": "gene,x,y\nAA,1,a\nAa,2,b\naa,3,a\n",
+    "is JSON": '[{"a": 1, "y": "x"}, {"a": 2, "y": "z"}]',
     "not an Excel workbook": SAVED["xlsx"][:300],
     "incomplete Parquet": SAVED["parquet"][:300],
     "'v' holds list": parquet(pa.table({"v": [[1], [2]], "y": [0, 1]})),

@@ -62,14 +62,13 @@ class LibsvmData:
         matrix = csr_array(arrays, shape=(len(self.lines), width))
         return matrix.sorted_indices() if own < first else matrix
 
-    def serials(self) -> Array:
-        """The `0:serial` of each row of a precomputed kernel's training file."""
-        serials = self.entries[:, [0]].toarray().ravel()
-        wrong = (serials < 1) | (serials > self.largest_index) | (serials != np.rint(serials))
-        if wrong.any():
+    def serials(self, most: int | None = None) -> Array:
+        """The `0:serial` of each row of a precomputed kernel. In a training file, `most` is the last column."""
+        serials, most = self.entries[:, [0]].toarray().ravel(), most or self.largest_index
+        if (wrong := (serials < 1) | (serials > most) | (serials != np.rint(serials))).any():
             raise InputError(
                 f"{self.source}, line {self.lines[wrong.argmax()]}: a row of a precomputed kernel must begin "
-                f"with 0:serial, a whole number from 1 to {self.largest_index}"
+                f"with 0:serial, a whole number from 1 to {most:,}"
             )
         return np.asarray(serials, dtype=np.int64)
 
@@ -185,6 +184,8 @@ def _read_carefully(text: bytes, labels_per_row: int, source: str, first_line: i
         except ValueError as error:
             shown = quoted(token.decode(errors="replace"))
             hint = "; the file must be plain ASCII or UTF-8 text" if b"\0" in content else ""
+            if not hint and b":" not in content and re.search(rb"\S[,;\s]+\S", content):
+                hint = "; only train, predict, verify and report read tables"
             raise InputError(f"{source}, line {first_line + line}: {shown} {error}{hint}") from None
         lines.append(line)
         lengths.append(len(tokens) - labels_per_row)

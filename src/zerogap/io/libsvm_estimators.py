@@ -25,7 +25,7 @@ def estimator_in_file_order(model: LibsvmModel) -> Any:
     if model.is_classifier and model.has_probabilities:
         estimator.probability, sigmoids = True, (header["probA"], header["probB"])
     if model.kernel_type == "precomputed":
-        support, vectors = _serials(lines) - 1, None
+        support, vectors = lines.serials(LARGEST_INDEX) - 1, None
         width = int(support.max(initial=0)) + 1
     else:
         support, vectors = np.arange(len(lines.lines)), lines.features()
@@ -40,16 +40,6 @@ def estimator_in_file_order(model: LibsvmModel) -> Any:
         classes=header["label"] if model.is_classifier else None,
         sigmoids=sigmoids,
     )
-
-
-def _serials(lines: LibsvmData) -> Array:
-    serials = lines.entries[:, [0]].toarray().ravel()
-    if (wrong := (serials < 1) | (serials > LARGEST_INDEX) | (serials != np.rint(serials))).any():
-        raise InputError(
-            f"{lines.source}, line {lines.lines[wrong.argmax()]}: a support vector of a precomputed kernel must "
-            f"be 0:serial, a whole number from 1 to {LARGEST_INDEX:,}"
-        )
-    return np.asarray(serials, np.int64)
 
 
 def imported_estimator(model: LibsvmModel) -> Any:

@@ -16,6 +16,7 @@ from zerogap.io.source import quoted
 from zerogap.io.spelling import fold, may_differ, spelling_key
 from zerogap.io.tables.numbers import USUAL_MISSING, column_numbers, matches, read_dates, table_mark
 from zerogap.io.tables.table import TEXT, Cells, Column, Table, from_numpy, listed, to_numpy
+from zerogap.io.targets import is_whole
 
 _SPREADSHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"})
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z.]*"
@@ -184,6 +185,15 @@ def _mostly_values(reading: Reading) -> bool:
         return True
     found = values[np.isfinite(values)]
     return len(found) >= sum(map(len, reading.words.values())) or len(np.unique(found)) > len(reading.words)
+
+
+def is_row_label(reading: Reading, table: Table) -> bool:
+    """Whether this is the index that pandas and R save first. In rows sorted by class it gives the class away."""
+    alone_unnamed = reading.name in ("column 1", "Unnamed: 0") and "column 2" not in table.names
+    if not alone_unnamed or reading.kind != "number":
+        return False
+    values = np.asarray(reading.values)
+    return is_whole(values) and len(np.unique(values)) == len(values)
 
 
 def looks_like_identifier(reading: Reading) -> bool:

@@ -12,7 +12,7 @@ from zerogap.io.options import DataOptions
 from zerogap.io.schema import Dataset, Kind, Schema
 from zerogap.io.source import quoted
 from zerogap.io.spelling import fold
-from zerogap.io.tables.columns import ColumnReader, Reading, looks_like_identifier
+from zerogap.io.tables.columns import ColumnReader, Reading, is_row_label, looks_like_identifier
 from zerogap.io.tables.faults import usable_rows
 from zerogap.io.tables.numbers import matches
 from zerogap.io.tables.table import Column, NameIndex, Table, listed, named_rows
@@ -43,6 +43,9 @@ def training_examples(table: Table, options: DataOptions) -> Dataset:
         raise InputError("\n".join(errors[:10]))
     readings = [outcome for outcome in outcomes if isinstance(outcome, Reading)]
     target = _as_target(readings.pop(), targets[0], reader, options) if targets else None
+    if len(readings) > 1 and readings[0].name not in categorical and is_row_label(readings[0], table):
+        name = quoted(readings.pop(0).name)
+        notes.append(f"left out column {name}, which has no name and numbers the rows; name it to use it")
     readings = [reading for reading in readings if _is_feature(reading, categorical, notes)]
     if not readings:
         raise InputError("; ".join([f"{table.source} has no column to learn from", *notes]))

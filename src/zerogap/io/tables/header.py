@@ -82,7 +82,8 @@ def _first_row(rows: list[Row]) -> tuple[int, bool, bool]:
     widest = max(range(start), key=lambda place: len(rows[place]), default=None)
     if widest is not None and not is_title(rows[widest]):
         return widest, True, False
-    return start, _names_are_numbers(rows[start], rows[start + 1 :], numeric), True
+    below = rows[start + 1 :]
+    return start, bool(below) and _names_are_numbers(rows[start], below, numeric), True
 
 
 def _recurring(row: Row, below: list[Row]) -> set[int]:

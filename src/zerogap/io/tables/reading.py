@@ -35,6 +35,8 @@ def parse_table(content: bytes, source: str, options: DataOptions) -> Table:
         raise InputError(f"{source} is not a workbook, so it has no sheet {quoted(options.sheet)}")
     elif is_parquet:
         layout, columns = _read_parquet(content, source)
+    elif re.match(rb'\s*\[?\s*\{\s*"', content):
+        raise InputError(f"{source} is JSON; save it as CSV, Parquet or xlsx")
     else:
         layout, cells, separator = read_delimited(content, source, options.header, options.encoding, threads)
         columns = [Column("", content) for content in cells]

@@ -74,6 +74,8 @@ class NameIndex:
             return int(name) - 1
         close = difflib.get_close_matches(name, self._names, n=1)
         advice = f"did you mean {quoted(close[0])}?" if close else f"it has {listed(self._names, 20)}"
+        if kind == "column" and all(self.get(part) is not None for part in name.split(",")):
+            advice = "give the option once for each"
         raise InputError(f"{source} has no {kind} {quoted(name)}; {advice}")
 
 

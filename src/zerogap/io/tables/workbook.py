@@ -24,7 +24,9 @@ def read_workbook(
     try:
         grid, notes = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), sheet, source)
     except CalamineError as error:
-        raise InputError(f"{source} is damaged, encrypted or not an Excel workbook: {error}") from None
+        raise InputError(
+            f"{source} is damaged, encrypted or not an Excel workbook ({error}); if it is an archive, unpack it"
+        ) from None
     filled = (place for place, row in enumerate(grid) if any(cell != "" for cell in row))
     end = max(islice(filled, (header or 0) + SAMPLE_ROWS), default=0) + 1
     layout = find_layout([list(map(_text, row)) for row in grid[:end]], header, source)
