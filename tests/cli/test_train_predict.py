@@ -286,6 +286,48 @@ assert "numpy" not in sys.modules
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
 
 
+def test_a_new_process_skips_unused_libraries_and_loses_no_output(run, iris):
+    dump_svmlight_file(iris[list("abcd")], np.arange(150) // 50, "iris.txt")
+    expected = run("svm-train iris.txt").out
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    command = [sys.executable, "-X", "importtime", "-m", "zerogap", "svm-train"]
+    result = subprocess.run([*command, "iris.txt"], capture_output=True, text=True, env=environment)
+    assert (result.returncode, result.stdout) == (0, expected)
+    assert "sklearn.utils" in result.stderr
+    assert "pandas.core" not in result.stderr
+    assert "scipy.stats." not in result.stderr
+    assert subprocess.run([*command, "absent"], capture_output=True).returncode == 1
+
+
+def test_a_deferred_library_is_there_when_scikit_learn_needs_it():
+    script = """
+from zerogap.cli.startup import import_sklearn_quickly
+import_sklearn_quickly()
+import scipy, sklearn.utils.fixes as fixes, sklearn.model_selection
+assert scipy.stats.rankdata([5, 3]).tolist() == [2, 1]
+assert not hasattr(fixes, "pd") or fixes.pd.Series([1]).size == 1
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_dash_is_a_standard_stream(run, iris, monkeypatch):
+    run("train iris.csv --cv 0 -o m.zg")
+    assert run("predict m.zg iris.csv -o -").out == run("predict m.zg iris.csv").out
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("m.zg").read_bytes())))
+    assert "optimal" in run("report - iris.csv").out
+
+
+def test_a_newcomer_is_shown_the_way(run, iris):
+    assert "fit a model to a data file" in run(status=2).err
+    assert "--kernel" in run("help train").out
+    assert "once for each" in run("train iris.csv --drop a,b -o m.zg", status=1).err
+    assert "read tables" in run("svm-train iris.csv", status=1).err
+    Path("overlap").write_text("# a comment\n1 1:0\n2 1:1\n1 1:2\n")
+    assert "DATA MODEL OUTPUT" in run("svm-predict iris.csv overlap out", status=1).err
+    for command in ("svm-train -t 0 -c inf overlap", "train overlap --kernel linear -C inf -o m.zg"):
+        assert "rows 2, 3, 4 prove" in run(command, status=1).err
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
 def test_killing_train_while_it_writes_leaves_the_old_model(run, iris):
     run("train iris.csv --cv 0 -o m.zg")

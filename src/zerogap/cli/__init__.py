@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from zerogap import __version__
+from zerogap.cli.startup import run_as_process
 
 COMMANDS = {
     "train": "fit a model to a data file",
@@ -25,6 +26,9 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Without `argv`, the command is this process's own."""
+    if argv is None:
+        return run_as_process(lambda: main(sys.argv[1:]))
     parser = argparse.ArgumentParser(
         prog="zerogap",
         description="Support vector machines and LP/QP duals, every answer with its proof.",
@@ -34,7 +38,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"zerogap {__version__}")
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND")
     parser.add_argument("arguments", nargs="*", metavar="...", help="see zerogap COMMAND --help")
-    words = list(sys.argv[1:] if argv is None else argv)
+    words = [*argv[1:2], "--help"] if argv and argv[0] == "help" else list(argv)
+    if not words:
+        parser.exit(2, parser.format_help())
     command = parser.parse_args(words[:1]).command
     # Labels and names may be in any script, whatever the locale, and the commands read UTF-8 too.
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -42,7 +48,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
-            return int(import_module(f"zerogap.cli.{command.replace('-', '_')}").run(words[1:]))
+            try:
+                return int(import_module(f"zerogap.cli.{command.replace('-', '_')}").run(words[1:]))
+            finally:
+                print(end="", flush=True)
     except BrokenPipeError:
         # The reader left, as `head` does; Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

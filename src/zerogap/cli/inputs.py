@@ -13,7 +13,7 @@ from zerogap.cli.arguments import PROBLEM_PARAMETERS, data_options, stated_param
 from zerogap.cli.printing import tell
 from zerogap.errors import InputError
 from zerogap.io.data_files import read_model_input, read_training_data
-from zerogap.io.encoding import Features
+from zerogap.io.encoding import Encoder, Features
 from zerogap.io.model_file import StoredModel, read_model
 from zerogap.io.options import Task
 from zerogap.io.schema import Dataset, Schema
@@ -29,6 +29,8 @@ class ModelWithData:
     X: Matrix
     y: Array | None
     """The targets, in the type of the model's classes, if the file has them."""
+    encoder: Encoder | None
+    """What made `X` of a table's columns."""
     feature_names: list[str]
     """The name of each column of `X`, or none."""
     dataset: Dataset
@@ -80,7 +82,7 @@ def open_model_with_data(arguments: argparse.Namespace, *, training_rows: bool) 
     if training_rows and is_imported(estimator):
         (estimator, X), parameters = with_training_rows(estimator, X, y, **parameters), {}
     estimator, X = matched_in_width(estimator, X)
-    return ModelWithData(estimator, X, y, names, dataset, parameters)
+    return ModelWithData(estimator, X, y, stored.encoder, names, dataset, parameters)
 
 
 def _schema_of(stored: StoredModel) -> Schema:

@@ -10,6 +10,7 @@ from sklearn.base import clone
 import zerogap
 from zerogap.arrays import Array
 from zerogap.cli.libsvm_results import regression_measures, training_lines
+from zerogap.cli.printing import overlap_as_rows
 from zerogap.errors import InputError
 from zerogap.io.libsvm_data import LibsvmData
 from zerogap.io.libsvm_estimators import constant_model, libsvm_model_of
@@ -46,7 +47,8 @@ class Job:
         if self.classifies and np.ptp(self.y) == 0:
             warn(f"{self.data.source} has only one class, which the model will always predict", stacklevel=1)
             return constant_model(self.estimator, *types, self.y[0]), ["Total nSV = 0"]
-        fitted = clone(self.estimator).fit(self.X, self.y)
+        with overlap_as_rows(self.data.lines, not self.classifies):
+            fitted = clone(self.estimator).fit(self.X, self.y)
         order = _label_order(self.y) if self.classifies else None
         ordered = fitted if order is None else with_class_order(fitted, order)
         model = libsvm_model_of(ordered, *types, self.data, getattr(ordered, "classes_", None))
@@ -88,10 +90,8 @@ class Job:
             if self.classifies and np.ptp(y) == 0:
                 predicted[held_out] = y[0]
                 continue
-            model, X = (
-                clone(self.estimator).fit(self._rows(training, columns), y),
-                self._rows(held_out, columns),
-            )
+            model = clone(self.estimator).fit(self._rows(training, columns), y)
+            X = self._rows(held_out, columns)
             if self.classifies:
                 model = with_class_order(model, _label_order(y))
             by_chance = self.classifies and self.probability

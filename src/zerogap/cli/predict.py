@@ -9,6 +9,7 @@ from typing import Any
 
 from zerogap.cli.arguments import add_data_arguments, add_machine_arguments, check_output, make_parser
 from zerogap.cli.printing import describe_scores, print_json
+from zerogap.cli.startup import import_sklearn_quickly
 from zerogap.errors import InputError
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".parquet", ".pq", ".xlsx", ".xls", ".xlsm", ".xlsb", ".ods")
@@ -29,8 +30,11 @@ def run(argv: Sequence[str]) -> int:
     add_data_arguments(parser)
     add_machine_arguments(parser)
     arguments = parser.parse_args(argv)
+    if arguments.output == "-":
+        arguments.output = None
     check_output(arguments.output, arguments.model, arguments.data)
 
+    import_sklearn_quickly()
     from zerogap.cli.inputs import open_model_with_data
     from zerogap.svm.scoring import task_scores
 

@@ -3,8 +3,11 @@
 import json
 import math
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
+
+from zerogap.errors import InputError, NotSeparableError
 
 _MOST_CLASSES_IN_A_MATRIX = 30
 
@@ -12,6 +15,21 @@ _MOST_CLASSES_IN_A_MATRIX = 30
 def tell(*notes: str) -> None:
     for note in notes:
         print(f"note: {note}", file=sys.stderr)
+
+
+@contextmanager
+def overlap_as_rows(rows: Any, is_regression: bool) -> Iterator[None]:
+    """Give the proof that no hard margin exists in the file's own numbers for the training `rows`."""
+    try:
+        yield
+    except NotSeparableError as error:
+        proof = rows[error.weights > 0].tolist()
+        listed = ", ".join(map(str, proof[:20])) + (", ..." if len(proof) > 20 else "")
+        first, second = (shown(label) for label in error.classes)
+        claim = f"no hard margin exists: classes {first} and {second} overlap"
+        if is_regression:
+            claim = "no function of this kernel stays within epsilon of every target"
+        raise InputError(f"{claim}, as the file's rows {listed} prove; use a finite C") from None
 
 
 def print_json(result: Mapping[str, Any]) -> None:

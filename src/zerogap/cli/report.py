@@ -14,6 +14,7 @@ from zerogap.cli.arguments import (
     make_parser,
 )
 from zerogap.cli.printing import print_json, tell
+from zerogap.cli.startup import import_sklearn_quickly
 from zerogap.errors import InputError
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ def run(argv: Sequence[str]) -> int:
     if len({Path(path).resolve() for path in outputs}) < len(outputs):
         raise InputError("-o and --rows name the same file")
 
+    import_sklearn_quickly()
     explanation = _explain(arguments)
     if arguments.rows:
         from zerogap.io.tables.writing import write_table
@@ -68,7 +70,6 @@ def _explain(arguments: argparse.Namespace) -> "Explanation":
     import numpy as np
 
     from zerogap.cli.inputs import open_model_with_data
-    from zerogap.io.model_file import read_model
     from zerogap.svm.explanation.explain import explain
     from zerogap.svm.explanation.names import Names
 
@@ -77,7 +78,7 @@ def _explain(arguments: argparse.Namespace) -> "Explanation":
     schema, features = dataset.schema, opened.feature_names
     if len(features) != width:
         features = [f"feature {schema.first_index + k}" for k in range(width)]
-    if schema.encoded and (encoder := read_model(arguments.model).encoder):
+    if encoder := opened.encoder:
         steps = [(step.centre, step.scale) for step in encoder.numbers]
         centres, scales = np.transpose(steps + [(0.0, 1.0)] * (width - len(steps)))
         units = (centres, scales) if centres.any() or (scales != 1).any() else None

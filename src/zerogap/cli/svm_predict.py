@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from zerogap.cli.arguments import check_output
 from zerogap.cli.libsvm_flags import Flag, choice, parse_flags
+from zerogap.cli.startup import import_sklearn_quickly
 from zerogap.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,16 +28,19 @@ def run(argv: Sequence[str]) -> int:
     options, (data_path, model_path, output) = parse_flags(argv, FLAGS, USAGE, file_counts=[3])
     check_output(output, data_path, model_path)
 
+    import_sklearn_quickly()
     from zerogap.cli.libsvm_results import regression_measures
+    from zerogap.io.container import SIGNATURE
     from zerogap.io.libsvm_data import read_libsvm
     from zerogap.io.libsvm_model import is_libsvm_model, parse_libsvm_model
     from zerogap.io.source import read_bytes
     from zerogap.runtime.files import write_atomically
 
     if not is_libsvm_model(content := read_bytes(model_path)):
-        raise InputError(
-            f"{model_path} is not a LIBSVM model; for one from zerogap train, use zerogap predict"
-        )
+        advice = "the files go in the order DATA MODEL OUTPUT"
+        if content.startswith(SIGNATURE):
+            advice = "for one from zerogap train, use zerogap predict"
+        raise InputError(f"{model_path} is not a LIBSVM model; {advice}")
     model, messages = parse_libsvm_model(content, model_path), []
     if options["probability"] and not model.has_probabilities:
         raise InputError(f"{model_path} has no probabilities; train it with -b 1")
@@ -71,9 +75,8 @@ def _predict(model: "LibsvmModel", data: "LibsvmData", with_chances: bool) -> "t
     from zerogap.svm.resizing import matched_in_width
 
     if model.header["nr_class"][0] == 1:
-        return model.header["label"].repeat(len(data.labels)), np.ones(
-            (len(data.labels), 1)
-        ) if with_chances else None
+        rows = len(data.labels)
+        return model.header["label"].repeat(rows), np.ones((rows, 1)) if with_chances else None
     estimator = estimator_in_file_order(model)
     if model.kernel_type == "precomputed":
         X = data.kernel(np.arange(1, estimator.n_features_in_ + 1))

@@ -1,10 +1,10 @@
 """`zerogap svm-scale`: LIBSVM's svm-scale, with the same options, files and output."""
 
 import math
-import os
 import sys
 from collections.abc import Sequence
 
+from zerogap.cli.arguments import check_output
 from zerogap.cli.libsvm_flags import Flag, number, parse_flags
 from zerogap.errors import InputError
 
@@ -36,8 +36,7 @@ def run(argv: Sequence[str]) -> int:
             raise InputError(f"limits must be finite and the lower one first, not {lower:g} and {upper:g}")
     if save is not None and restore is not None:
         raise InputError("-s and -r cannot be used together")
-    if save is not None and os.path.realpath(save) == os.path.realpath(path):
-        raise InputError(f"-s {save} would overwrite the data")
+    check_output(save, path)
 
     import numpy as np
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from zerogap.cli.cross_validation import cross_validate
-from zerogap.cli.printing import describe_scores, facts, print_json, shown, tell
+from zerogap.cli.printing import describe_scores, facts, overlap_as_rows, print_json, shown, tell
 from zerogap.cli.recipe import FOLDS, Recipe, make_recipe
-from zerogap.errors import InputError, NotSeparableError
+from zerogap.errors import InputError
 from zerogap.io.data_files import read_training_data
 from zerogap.io.model_file import StoredModel, write_model
 from zerogap.io.options import DataOptions
@@ -37,7 +37,8 @@ def train(arguments: argparse.Namespace, options: DataOptions) -> None:
     recipe = make_recipe(arguments, dataset)
 
     start = time.perf_counter()
-    model, tuner = _fit(recipe)
+    with overlap_as_rows(dataset.rows, schema.task == "regression"):
+        model, tuner = recipe.fit()
     seconds["fit"] = time.perf_counter() - start
     write_model(arguments.output, model)
     result |= _about(model) | {
@@ -64,19 +65,6 @@ def _check_classes(dataset: Dataset) -> None:
     lone = [f"{shown(classes[k])} (row {dataset.rows[firsts[k]]})" for k in np.flatnonzero(counts == 1)]
     if lone and counts.max() > 1:
         tell(f"{len(lone):,} class(es) have a single row, as a typing error would: {', '.join(lone[:5])}")
-
-
-def _fit(recipe: Recipe) -> tuple[StoredModel, Any]:
-    try:
-        return recipe.fit()
-    except NotSeparableError as error:
-        rows = recipe.dataset.rows[error.weights > 0].tolist()
-        listed = ", ".join(map(str, rows[:20])) + (", ..." if len(rows) > 20 else "")
-        first, second = (shown(label) for label in error.classes)
-        claim = f"no hard margin exists: classes {first} and {second} overlap"
-        if recipe.dataset.schema.task == "regression":
-            claim = "no function of this kernel stays within epsilon of every target"
-        raise InputError(f"{claim}, as the file's rows {listed} prove; use a finite -C") from None
 
 
 def _score(recipe: Recipe, arguments: argparse.Namespace) -> dict[str, Any] | None:
