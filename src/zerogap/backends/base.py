@@ -51,6 +51,14 @@ class Blocks(NamedTuple):
     steps: Array
 
 
+class Newton(NamedTuple):
+    """For each block, what the active-set method does once SMO has stopped."""
+
+    goals: Array
+    budgets: Array
+    """The most steps in all, SMO's included; 0 leaves the block to SMO."""
+
+
 class ColumnCache(ABC):
     """Float32 kernel columns that one batch keeps between rounds."""
 
@@ -116,9 +124,9 @@ class Gram(ABC):
         return sums, noise
 
     def solve_blocks(
-        self, rows: Array, blocks: Blocks, precise: bool, newton_budgets: Array | None, stop: Array
+        self, rows: Array, blocks: Blocks, precise: bool, newton: Newton | None, stop: Array
     ) -> None:
-        """Run SMO on each block, then, if `newton_budgets` allows it more steps, the active-set method."""
+        """Run SMO on each block, then, where `newton` allows it more steps, the active-set method."""
         dtype = np.dtype(np.float64 if precise else np.float32)
         width = VECTOR_BYTES // dtype.itemsize
         padded = (blocks.bounds[1:] - blocks.bounds[:-1] + (width - 1)) // width * width
@@ -136,11 +144,9 @@ class Gram(ABC):
             space = self.thread_space("blocks", size + smo.WORK_ROWS * largest, dtype)
             self.fill_blocks(rows, blocks.bounds[first : end + 1], layout, space[:size])
             smo.run_smo(space[:size], layout, arrays, first, space[size:], stop)
-            if newton_budgets is not None:
+            if newton is not None:
                 workspace = active_set.workspace(largest)
-                active_set.run_active_set(
-                    space[:size], layout, arrays, first, newton_budgets, workspace, stop
-                )
+                active_set.run_active_set(space[:size], layout, arrays, first, tuple(newton), workspace, stop)
 
         parallel_map(solve_group, range(len(cuts) - 1), self.threads)
 

@@ -17,6 +17,7 @@ from typing import Any
 
 import numba
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 Function = Callable[..., Any]
 
@@ -38,7 +39,7 @@ def compiled(
 
     def decorate(function: Function) -> Any:
         dispatcher = numba.njit(nogil=True, fastmath=set(fastmath), _nrt=allocates, **_OPTIONS)(function)
-        dispatcher._cache = _DiskCache(function)
+        dispatcher._cache = _DiskCache(function, allocates)
         return dispatcher
 
     return decorate(function) if function else decorate
@@ -94,8 +95,8 @@ class _FolderCache(caching.FunctionCache):
 class _DiskCache(caching.NullCache):
     """Reads from the first folder that has the code, and writes to the first that takes it."""
 
-    def __init__(self, function: Function) -> None:
-        self._function = function
+    def __init__(self, function: Function, allocates: bool) -> None:
+        self._function, self._allocates = function, allocates
 
     def _folders(self) -> Iterator[_FolderCache]:
         kinds = [caching.UserProvidedCacheLocator if numba.config.CACHE_DIR else caching.InTreeCacheLocator]
@@ -104,9 +105,13 @@ class _DiskCache(caching.NullCache):
             yield _FolderCache(self._function, folder)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that it can compile, which only code that allocates may call into.
+        if self._allocates:
+            context.refresh()
+        rtsys.initialize(context)
         for folder in self._folders():
             with suppress(OSError):
-                if (code := folder.load_overload(signature, context)) is not None:
+                if (code := folder._load_overload(signature, context)) is not None:
                     return code
         _announce_compilation()
         return None

@@ -73,11 +73,12 @@ def check_features(estimator: Any, X: Any, *, reset: bool) -> Matrix:
 
     With `reset` the estimator records their count and names; without, they must match that record.
     """
-    if _is_clean(X, getattr(estimator, "n_jobs", None)) and not hasattr(estimator, "feature_names_in_"):
+    clean = None if hasattr(estimator, "feature_names_in_") else _clean(X, getattr(estimator, "n_jobs", None))
+    if clean is not None:
         if reset:
-            estimator.n_features_in_ = X.shape[1]
-        if X.shape[1] == getattr(estimator, "n_features_in_", None):
-            return X
+            estimator.n_features_in_ = clean.shape[1]
+        if clean.shape[1] == getattr(estimator, "n_features_in_", None):
+            return clean
     X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64, order="C")
     if sp.issparse(X) and not X.has_canonical_format:
         X = X.copy()
@@ -85,35 +86,43 @@ def check_features(estimator: Any, X: Any, *, reset: bool) -> Matrix:
     return X
 
 
-def _is_clean(X: Any, n_jobs: int | None) -> bool:
-    """scikit-learn's checks cost more than a small fit or prediction, so clean arrays skip them."""
-    if type(X) is not np.ndarray or X.dtype != np.float64 or X.ndim != 2 or not X.flags.c_contiguous:
-        return False
+def _clean(X: Any, n_jobs: int | None) -> Matrix:
+    """scikit-learn's checks cost more than a small fit or prediction, so plain arrays skip them. Else None."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub" and X.itemsize <= 8:
+        X = np.ascontiguousarray(X, np.float64)
+        return X if _is_finite(X.reshape(-1), n_jobs) else None
+    if type(X) in (sp.csr_array, sp.csr_matrix) and X.ndim == 2 and X.dtype == np.float64 and all(X.shape):
+        return X if X.has_canonical_format and _is_finite(X.data, n_jobs) else None
+    return None
 
+
+def _is_finite(values: Array, n_jobs: int | None) -> bool:
     def is_finite(span: tuple[int, int]) -> bool:
         with np.errstate(over="ignore", invalid="ignore"):
-            return math.isfinite(X[span[0] : span[1]].sum())
+            return math.isfinite(values[span[0] : span[1]].sum())
 
-    if X.size < 1_000_000:
-        return X.size > 0 and is_finite((0, len(X)))
+    if len(values) < 1_000_000:
+        return bool(np.isfinite(values).all())
     threads = thread_count(n_jobs)
-    return all(parallel_map(is_finite, spans(len(X), X.size / 4, threads), threads))
+    return all(parallel_map(is_finite, spans(len(values), len(values) / 4, threads), threads))
 
 
 def check_targets(estimator: Any, y: Any, rows: int, *, numeric: bool) -> Array:
     """One finite target per row; float64 if `numeric`."""
     if y is None:
         raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
-    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubU"):
+    plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in ("iubf" if numeric else "iubfU")
+    if not plain or (y.dtype.kind == "f" and not (y.itemsize <= 8 and np.isfinite(y).all())):
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y") if numeric else y
     if len(y) != rows:
         raise ValueError(f"X and y have inconsistent numbers of samples: X has {rows} rows, y has {len(y)}.")
-    return np.asarray(check_array(y, ensure_2d=False, dtype=np.float64, input_name="y") if numeric else y)
+    return np.asarray(y, np.float64 if numeric else None)
 
 
 def encode_labels(y: Array) -> tuple[Array, Array]:
     """The sorted classes, and each row's place among them."""
-    if y.dtype.kind not in "iubU":
+    if y.dtype.kind not in "iubU" and not (y.dtype.kind == "f" and (y == y.round()).all()):
         check_classification_targets(y)
     classes = np.unique(y)
     if len(classes) < 2:

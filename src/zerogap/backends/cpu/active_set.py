@@ -202,10 +202,11 @@ def _solve_block(
 
 @compiled(allocates=False)
 def run_active_set(
-    matrices: Array, layout: Any, blocks: Any, first: int, budgets: Array, space: Any, stop: Array
+    matrices: Array, layout: Any, blocks: Any, first: int, newton: Any, space: Any, stop: Array
 ) -> None:
-    """Finish each block whose matrix is in `layout`, in at most `budgets` steps in all. See `Blocks`."""
-    bounds, beta, residual, lower, upper, group, goals, _, steps = blocks
+    """Finish each block whose matrix is in `layout`. See `Blocks` and `Newton`."""
+    bounds, beta, residual, lower, upper, group, _, _, steps = blocks
+    goals, budgets = newton
     starts, strides = layout
     for index in range(len(starts)):
         block = first + index

@@ -21,10 +21,11 @@ class StoredGram(Gram):
     is_stored = True
 
     def __init__(self, matrix: Array, threads: int, slop: Array | None = None) -> None:
-        """A matrix that we computed ourselves comes with its rows' `slop`, and is exactly symmetric."""
+        """A matrix that we computed ourselves comes with its rows' `slop`, is symmetric, and may be padded."""
         super().__init__(threads)
         self.stored, self.mirrored, self._slop = read_only(matrix), slop is not None, slop
-        sample = spread_rows(len(matrix))
+        self._size = len(matrix if slop is None else slop)
+        sample = spread_rows(self._size)
         self._looks_symmetric = self.mirrored or is_symmetric(matrix[sample[:, None], sample])
 
     def nanoseconds(self, precise: bool) -> float:
@@ -40,12 +41,12 @@ class StoredGram(Gram):
         return sums, noise
 
     def given_matrix(self, rows: Array) -> Array:
-        return self.stored if len(rows) == len(self.stored) else self.stored[np.ix_(rows, rows)]
+        return self.stored if len(rows) == self._size else self.stored[np.ix_(rows, rows)]
 
     def _multiply(self, product: Product, transposed: bool) -> tuple[Array, Array]:
-        size, (targets, bounds, sources, _, weights) = self.stored.shape[1], product
+        size, (targets, bounds, sources, _, weights) = self._size, product
         # Picking out more than one entry to a cache line is slower than reading them all.
-        whole = len(bounds) == 2 and self._slop is None and 6 * len(targets if transposed else sources) > size
+        whole = len(bounds) == 2 and 6 * len(targets if transposed else sources) > size
         if whole and transposed:
             product = Product.single(np.arange(size), sources, weights)
         elif whole:

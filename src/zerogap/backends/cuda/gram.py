@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from zerogap.arrays import Array, bounds_of
-from zerogap.backends.base import Blocks, Gram, Product
+from zerogap.backends.base import Blocks, Gram, Newton, Product
 from zerogap.backends.cuda import smo, tiles
 from zerogap.backends.cuda.device import Channel, current_device, finish, on_device
 from zerogap.backends.cuda.points import DevicePoints, Form
@@ -98,13 +98,13 @@ class CudaGram(Gram):
         torch.from_numpy(out).copy_(matrices[: len(out)])
 
     def solve_blocks(
-        self, rows: Array, blocks: Blocks, precise: bool, newton_budgets: Array | None, stop: Array
+        self, rows: Array, blocks: Blocks, precise: bool, newton: Newton | None, stop: Array
     ) -> None:
         sizes, count = blocks.bounds[1:] - blocks.bounds[:-1], int(blocks.bounds[-1])
         lanes = max(256, 1 << int(sizes.max() - 1).bit_length())
-        if newton_budgets is not None:
+        if newton is not None:
             # Newton steps are too serial for a GPU, so such blocks are only built there.
-            super().solve_blocks(rows, blocks, precise, newton_budgets, stop)
+            super().solve_blocks(rows, blocks, precise, newton, stop)
             return
         channel, form, problems = Channel.to(self.device), self._forms[precise], len(sizes)
         strides, group = (sizes + 15) // 16 * 16, blocks.group[:count].astype(np.int64)

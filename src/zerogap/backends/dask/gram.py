@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from zerogap.arrays import Array, Matrix
-from zerogap.backends.base import Blocks, Gram, Product
+from zerogap.backends.base import Blocks, Gram, Newton, Product
 from zerogap.backends.dask import pieces
 from zerogap.backends.dask.window import Copies, CopyLostError, Members, Window
 
@@ -75,11 +75,11 @@ class DaskGram(Gram):
         return self._rows[rows]
 
     def solve_blocks(
-        self, rows: Array, blocks: Blocks, precise: bool, newton_budgets: Array | None, stop: Array
+        self, rows: Array, blocks: Blocks, precise: bool, newton: Newton | None, stop: Array
     ) -> None:
         if len(rows) <= self._room:
             self._keep(rows)
-        super().solve_blocks(rows, blocks, precise, newton_budgets, stop)
+        super().solve_blocks(rows, blocks, precise, newton, stop)
 
     def fill_blocks(self, rows: Array, bounds: Array, layout: tuple[Array, Array], out: Array) -> None:
         members, window = self._keep(own := rows[bounds[0] : bounds[-1]])

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from zerogap.arrays import Array
-from zerogap.backends.base import Blocks, Gram, Product
+from zerogap.backends.base import Blocks, Gram, Newton, Product
 from zerogap.backends.rounding import PESSIMISM
 from zerogap.checking.audit import Audit
 from zerogap.checking.batch import Batch
@@ -236,10 +236,11 @@ class _Solver:
             self.progress[problems],
         )
         rows = self.chosen[1][: blocks.bounds[-1]]
-        newton_budgets = None
+        newton = None
         if precise and own["newton"].any():
-            newton_budgets = np.minimum(self.settings.limits.max_iter - own["steps"], 100_000) * own["newton"]
-        self.gram.solve_blocks(rows, blocks, precise, newton_budgets, self.settings.limits.stop)
+            budgets = np.minimum(self.settings.limits.max_iter - own["steps"], 100_000) * own["newton"]
+            newton = Newton(own["newton_goal"].copy(), budgets)
+        self.gram.solve_blocks(rows, blocks, precise, newton, self.settings.limits.stop)
 
     def _update(self, problems: Array, precise: bool) -> None:
         targets, target_bounds, sources, source_bounds, weights = self.product

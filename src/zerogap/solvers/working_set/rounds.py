@@ -24,6 +24,7 @@ PROGRESS = np.dtype(
         (name, np.float64)
         for name in (
             "goal",
+            "newton_goal",
             "cushion",
             "widest_cushion",
             "dual",
@@ -60,6 +61,8 @@ PROGRESS = np.dtype(
 
 _FALL = 0.1
 """A block, or a level, is left once its violation has fallen to this part of what it was."""
+_NEWTON_FALL = 1e-3
+"""By then SMO has nearly found which variables are free, and Newton steps finish sooner."""
 _LEVEL_SHARE = 1 / 4
 _STEPS_PER_VARIABLE = 12
 """A block that is slow to solve returns this often for news from outside it."""
@@ -184,7 +187,8 @@ def plan(
             max_iter - own.steps, 4 * size if own.newton else 2000 + _STEPS_PER_VARIABLE * size
         )
         # A block that holds nearly all that matters is worth solving deeply.
-        fall = 0.0 if own.newton else _FALL / 20 if urgent < 1.2 * own.free and size > own.free else _FALL
+        fall = _FALL / 20 if urgent < 1.2 * own.free and size > own.free else _FALL
+        fall, own.newton_goal = _NEWTON_FALL if own.newton else fall, 0.9 * goal
         goals[made] = max(0.9 * goal, (fall / 3 if crowded else fall) * own.violation)
         made += 1
     return int(made)
