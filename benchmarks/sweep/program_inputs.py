@@ -86,6 +86,11 @@ def nonnegative_least_squares(n):
     return _balances(-X.T @ rng.normal(size=2 * n), np.zeros((0, n)), np.zeros(0), Q=X.T @ X)
 
 
+def capped(arrays):
+    """Every third variable gets an upper bound."""
+    return arrays | {"upper": np.where(np.arange(len(arrays["c"])) % 3, np.inf, 10.0)}
+
+
 def badly_scaled(arrays, decades=4):
     """The same program with each row and variable in its own units."""
     rng = np.random.default_rng(3)

@@ -103,7 +103,7 @@ def _from_cvxpy(parts):
 
 
 def _written(rows, extension, quadratic=False):
-    p, path = Program(**inputs.banded(rows, quadratic)), Path(_folder().name, f"model.{extension}")
+    p, path = Program(**inputs.capped(inputs.banded(rows, quadratic))), Path(_folder().name, f"model.{extension}")
     p.write(path)
     return p, str(path)
 
@@ -132,7 +132,7 @@ def reading(rows, extension, quadratic=False):
 
 def writing(rows, extension):
     def race():
-        arrays, path = inputs.banded(rows), str(Path(_folder().name, f"written.{extension}"))
+        arrays, path = inputs.capped(inputs.banded(rows)), str(Path(_folder().name, f"written.{extension}"))
         p = Program(**arrays)
 
         def entrant(write):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.programs.samples import assert_same, changed, random_program
 from zerogap import InputError, Program, dualize, solve
+from zerogap.programs.files import mps_sections, spelling
 
 MPS = """NAME sample
 ROWS
@@ -71,6 +72,17 @@ def test_sense(read, header):
     assert_same(read(header + MPS), changed(SAMPLE, maximize=True))
 
 
+def test_a_long_section_is_read_in_parts(read, monkeypatch):
+    monkeypatch.setattr(mps_sections, "_PART", 5)
+    marked = MPS.replace(" y cost", " M 'MARKER' 'INTORG'\n y cost").replace("RHS", " z mix 1\nRHS")
+    marked = marked.replace("RHS", " M 'MARKER' 'INTEND'\n w mix 1\nRHS")
+    with pytest.raises(InputError, match=r"integer variables \(y, z\)"):
+        read(marked)
+    assert read(marked, relax=True).upper.tolist() == [5, np.inf, 1, np.inf]
+    with pytest.raises(InputError, match="line 9: row 'mux'"):
+        read(MPS.replace(" y mix", " y mux"))
+
+
 def test_further_n_rows_stay_as_free_rows(read):
     p = read(MPS.replace(" G need", " N need"))
     assert (p.row_names, p.row_lower[0], p.c.tolist()) == (("need", "mix"), -np.inf, [1, 2])
@@ -82,7 +94,8 @@ def test_further_n_rows_stay_as_free_rows(read):
         (" y mix 3", " y mux 3", "line 9: row 'mux' is not declared"),
         (" UP V x", " UP V z", "line 15: column 'z' is not declared"),
         ("mix 3", "mix 3,5", "'3,5' is not a number"),
-        ("mix 3", "mix nan", "not finite for 'y' and 'mix'"),
+        ("mix 3", "mix nan", "line 9: 'nan' is not a number"),
+        ("mix 3", "mix inf", "not finite for 'y' and 'mix'"),
         ("mix 3", "mix", "line 9: expected"),
         ("mix 3", "need 3", "more than one entry for 'y' and 'need'"),
         (" E mix", " E need", "'need' is declared twice"),
@@ -132,7 +145,9 @@ def test_lp_terms_are_summed_and_unnamed_rows_numbered(read):
 
 
 @pytest.mark.parametrize("name", ["model.mps", "model.lp", "model.lp.gz"])
-def test_extreme_numbers_survive(tmp_path, name):
+@pytest.mark.parametrize("by_arrow", [False, True])
+def test_extreme_numbers_survive(tmp_path, monkeypatch, name, by_arrow):
+    monkeypatch.setattr(spelling, "_WORTH_ARROW", 0 if by_arrow else 100)
     Q = [[1, 3e-17, 0], [3e-17, 1 / 3, 0], [0, 0, 0]]
     p = Program(
         [1e-30, 1e25, 0], Q, [[1e-10, -1.2e-30, 1e18]], 0.1, None, [0, -1e25, 0], [-1, 1e21, None], -1e-20

@@ -10,7 +10,7 @@ from zerogap.cli.arguments import check_output
 from zerogap.cli.program_input import add_model_arguments, as_program, load
 from zerogap.programs.dual import dualize
 from zerogap.programs.files import has_model_extension
-from zerogap.programs.files.writers import format_lp
+from zerogap.programs.files.lp_writer import format_lp
 from zerogap.programs.program import Program
 from zerogap.programs.tables import program_record
 from zerogap.runtime.files import write_atomically

@@ -18,6 +18,7 @@ from zerogap.programs.matrices import rescale, saddle_matrix
 from zerogap.programs.polish import solve_saddle
 from zerogap.programs.program import Program
 from zerogap.programs.scaling import Scaled
+from zerogap.programs.vertex import reach_vertex
 
 _NOISE = 1e-6
 
@@ -72,6 +73,7 @@ def find_farkas_ray(p: Program, deadline: float) -> Array | None:
             A=sp.hstack([q.A, give], format="csr"),
             lower=np.concatenate([q.lower, np.zeros(count)]),
             upper=np.concatenate([q.upper, np.full(count, np.inf)]),
+            variable_names=q.variable_names + ("give",) * count,
         )
         for answer in _tightening(elastic, deadline):
             if answer.y is not None and (ray := clean_farkas_ray(p, answer.y * scaled.rows)) is not None:
@@ -111,7 +113,8 @@ def _recession_cone(p: Program) -> Program:
     for name in ("row_lower", "row_upper", "lower", "upper"):
         limits = np.where(np.isinf(getattr(p, name)), getattr(p, name), 0.0)
         bounds[name] = np.concatenate([limits, zeros]) if name.startswith("row") else limits
-    return p._with(Q=sp.csr_array(p.Q.shape), A=sp.vstack([p.A, curved], format="csr"), **bounds)
+    A, names = sp.vstack([p.A, curved], format="csr"), p.row_names + ("flat",) * len(zeros)
+    return p._with(Q=sp.csr_array(p.Q.shape), A=A, row_names=names, **bounds)
 
 
 def _scalings(p: Program) -> Iterator[Scaled]:
@@ -121,7 +124,7 @@ def _scalings(p: Program) -> Iterator[Scaled]:
 
 def _tightening(p: Program, deadline: float) -> Iterator[Answer]:
     solver = LinearSolver(p, deadline, **LITERAL)
-    yield solver.run_afresh()
+    yield reach_vertex(p, solver, deadline)
     yield solver.tighten()
 
 

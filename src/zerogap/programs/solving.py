@@ -88,7 +88,7 @@ class _Search:
             return
         plain = Scaled.plain(p)
         solver = LinearSolver(plain.program, self.deadline)
-        yield plain.restore(reach_vertex(plain.program, solver, self.deadline))
+        yield plain.restore(reach_vertex(plain.program, solver, self.deadline, self.proof_from))
         yield plain.restore(solver.tighten())
         for scaled, method in ((Scaled.balanced(p), "simplex"), (plain, "ipm")):
             solver = LinearSolver(scaled.program, self.deadline, **LITERAL)
@@ -147,18 +147,18 @@ class _Search:
     def proof_from(self, answer: Answer) -> Solution | None:
         p = self.program
         if answer.claim == Status.infeasible:
-            ray = rays.clean_farkas_ray(p, answer.y)
-            if ray is None:
-                ray = rays.pivot_to_farkas_ray(p, self.deadline)
-            return (self.infeasible or self.unbounded) if ray is None else Solution.infeasible(p, ray)
-        return (
-            self.unbounded_along(rays.clean_improving_ray(p, answer.x)) or self.unbounded or self.infeasible
-        )
+            offered = self.infeasible_by(rays.clean_farkas_ray(p, answer.y))
+            return offered or self.plainly_infeasible or self.infeasible or self.unbounded
+        offered = self.unbounded_along(rays.clean_improving_ray(p, answer.x))
+        return offered or self.unbounded or self.infeasible
+
+    @cached_property
+    def plainly_infeasible(self) -> Solution | None:
+        return self.infeasible_by(rays.pivot_to_farkas_ray(self.program, self.deadline))
 
     @cached_property
     def infeasible(self) -> Solution | None:
-        ray = rays.find_farkas_ray(self.program, self.deadline)
-        return None if ray is None else Solution.infeasible(self.program, ray)
+        return self.infeasible_by(rays.find_farkas_ray(self.program, self.deadline))
 
     @cached_property
     def unbounded(self) -> Solution | None:
@@ -169,6 +169,9 @@ class _Search:
         if self.best.certificate.primal_infeasibility <= check.ROUNDING and self.program.is_linear:
             return self.best.x
         return rays.find_feasible_point(self.program, self.deadline)
+
+    def infeasible_by(self, ray: Array | None) -> Solution | None:
+        return None if ray is None else Solution.infeasible(self.program, ray)
 
     def unbounded_along(self, ray: Array | None) -> Solution | None:
         if ray is None:

@@ -8,6 +8,8 @@
 | any other, or if those fail | HiGHS with presolve |
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from zerogap.arrays import Array
@@ -25,8 +27,10 @@ from zerogap.programs.solution import Solution
 _MOST_INTERIOR_STEPS = 60
 
 
-def reach_vertex(p: Program, solver: LinearSolver, deadline: float) -> Answer:
-    """`p` minimises, and `solver` holds it."""
+def reach_vertex(
+    p: Program, solver: LinearSolver, deadline: float, is_proved: Callable[[Answer], object] = lambda _: False
+) -> Answer:
+    """`p` minimises, and `solver` holds it. An interior point's claim of no optimum stands only if it `is_proved`."""
     m, n, entries = p.n_rows, p.n_variables, p.A.nnz
     is_dense = is_full(p.A) and min(m, n) >= 20 and entries >= 2000
     if not is_dense and (entries < LARGE / 4 or n >= 10 * m):
@@ -40,6 +44,8 @@ def reach_vertex(p: Program, solver: LinearSolver, deadline: float) -> Answer:
                 return vertex
             if solver.cross_over(inner.x, inner.y):
                 return solver.run()
+        elif inner.claim != Status.inaccurate and is_proved(Answer(inner.claim)):
+            return Answer(inner.claim)
     return solver.run_afresh()
 
 

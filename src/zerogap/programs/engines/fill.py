@@ -24,11 +24,12 @@ def factorization_cost(p: Program) -> float:
         format="csr",
     )
     # A few long rows or columns would bring everything close together. Solvers put them last.
-    is_short = np.diff(graph.indptr) <= 10 * np.sqrt(n + m)
+    lengths = np.diff(graph.indptr).astype(float)
+    is_short = lengths <= 10 * (1 + lengths.mean())
     long = float(np.count_nonzero(~is_short))
     graph, is_variable = graph[is_short][:, is_short] if long else graph, np.flatnonzero(is_short) < n
-    order = reverse_cuthill_mckee(graph, symmetric_mode=True) if is_short.any() else np.zeros(0, int)
-    lengths, costs = np.diff(graph.indptr).astype(float), []
+    order = reverse_cuthill_mckee(graph, symmetric_mode=True)
+    squares, costs = lengths[is_short] ** 2, []
     for kept in (is_variable, ~is_variable):
         rank = np.full(len(order), np.inf)
         rank[order[kept[order]]] = np.arange(kept.sum())
@@ -36,5 +37,5 @@ def factorization_cost(p: Program) -> float:
         for _ in range(2):
             first = reduce_rows(np.minimum, first[graph.indices], graph, np.inf)
         widths = np.maximum(rank[kept] - first[kept], 0) + long
-        costs.append(widths @ widths + (lengths[~kept] + long) @ (lengths[~kept] + long))
+        costs.append(widths @ widths + squares[~kept].sum())
     return float(min(costs) + long**3 / 3) / max(p.A.nnz + p.Q.nnz, 1)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from zerogap.errors import InputError
 from zerogap.programs.files.lp_reader import parse_lp
+from zerogap.programs.files.lp_writer import format_lp
 from zerogap.programs.files.mps_reader import parse_mps
-from zerogap.programs.files.writers import format_lp, format_mps
+from zerogap.programs.files.mps_writer import format_mps
 from zerogap.programs.program import Program
 from zerogap.runtime.files import PathLike, write_atomically
 

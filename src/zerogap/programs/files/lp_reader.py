@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from zerogap.arrays import Matrix
 from zerogap.errors import InputError
 from zerogap.programs.engines.highs import configured
-from zerogap.programs.files.writers import INFINITE
+from zerogap.programs.files.spelling import INFINITE
 from zerogap.programs.names import distinct
 from zerogap.programs.program import Program, require_continuous
 
@@ -29,7 +29,7 @@ def parse_lp(text: str, relax: bool) -> Program:
     if not names:
         raise InputError("the file holds no variables")
     for name in names:
-        if re.fullmatch(r".+/[\d.]+", name):
+        if "/" in name and re.fullmatch(r".+/[\d.]+", name):
             raise InputError(f"the LP format has no division, and would take {name!r} for a variable's name")
     discrete = [(name, kind) for name, kind in zip(names, lp.integrality_, strict=False) if int(kind)]
     for name, kind in discrete:
@@ -39,7 +39,7 @@ def parse_lp(text: str, relax: bool) -> Program:
     A, Q = _with_tiny_entries(text) if dropped else _matrices(model)
     labels = lp.row_names_ or [""] * lp.num_row_
     row_names = [
-        f"r{i}" if re.fullmatch(r"(HiGHS_R\d+)?", name) else name for i, name in enumerate(labels, 1)
+        f"r{i}" if not name or name.startswith("HiGHS_R") else name for i, name in enumerate(labels, 1)
     ]
     return Program(
         lp.col_cost_,
@@ -79,13 +79,17 @@ def _load(text: str) -> tuple[Any, bool]:
 
 
 def _matrices(model: Any) -> tuple[Matrix, Matrix]:
-    lp, hessian = model.lp_, model.hessian_
-    stored, n = lp.a_matrix_, lp.num_col_
-    A = sp.csc_array((stored.value_, stored.index_, stored.start_), (lp.num_row_, n), dtype=np.float64)
+    lp, hessian, n = model.lp_, model.hessian_, model.lp_.num_col_
+    A = _columns(lp.a_matrix_, (lp.num_row_, n))
     if hessian.dim_ == 0:
         return A, sp.csr_array((n, n))
-    half = sp.csc_array((hessian.value_, hessian.index_, hessian.start_), (n, n))
+    half = _columns(hessian, (n, n))
     return A, half + sp.tril(half, -1).T
+
+
+def _columns(stored: Any, shape: tuple[int, int]) -> Matrix:
+    indices, starts = np.array(stored.index_, np.int32), np.array(stored.start_, np.int32)
+    return sp.csc_array((np.array(stored.value_, np.float64), indices, starts), shape)
 
 
 def _with_tiny_entries(text: str) -> tuple[Matrix, Matrix]:

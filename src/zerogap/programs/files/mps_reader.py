@@ -5,35 +5,34 @@ published problems, and it passes over entries on undeclared rows and PuLP's rec
 """
 
 import re
-from math import inf
+from collections.abc import Iterable
+from itertools import compress, count
+from math import inf, nan
 
 import numpy as np
 import scipy.sparse as sp
 
 from zerogap.arrays import Array, Matrix
 from zerogap.errors import InputError
-from zerogap.programs.files.mps_sections import (
-    UNSUPPORTED,
-    Section,
-    has_spaced_names,
-    number_at,
-    split_sections,
-    without_comment,
-)
-from zerogap.programs.files.writers import INFINITE
+from zerogap.programs.files.mps_fields import Fields
+from zerogap.programs.files.mps_sections import UNSUPPORTED, Section, has_spaced_names, split_sections
+from zerogap.programs.files.spelling import INFINITE
 from zerogap.programs.program import Program, require_continuous
 
-_SENSES = dict.fromkeys(["MAX", "MAXIMIZE", "MAXIMISE"], True) | dict.fromkeys(
-    ["MIN", "MINIMIZE", "MINIMISE"], False
-)
-_VALUED_BOUNDS = {
-    "LO": (True, False),
-    "LI": (True, False),
-    "UP": (False, True),
-    "UI": (False, True),
-    "FX": (True, True),
+_MAXIMIZES = {
+    "MAX": True,
+    "MAXIMIZE": True,
+    "MAXIMISE": True,
+    "MIN": False,
+    "MINIMIZE": False,
+    "MINIMISE": False,
 }
-_PLAIN_BOUNDS = {"FR": (-inf, inf), "MI": (-inf, None), "PL": (None, inf), "BV": (0.0, 1.0)}
+# The kinds of bound that set the lower side, and the upper, each with its limit if the line gives no value.
+_LOWER = {"LO": None, "LI": None, "FX": None, "FR": -inf, "MI": -inf, "BV": 0.0}
+_UPPER = {"UP": None, "UI": None, "FX": None, "FR": inf, "PL": inf, "BV": 1.0}
+_Entries = tuple[Array, Array]
+"""Indices, and a value for each."""
+_NO_ENTRIES = np.zeros(0, int), np.zeros(0)
 
 
 def parse_mps(text: str, relax: bool) -> Program:
@@ -56,7 +55,7 @@ def _check_outline(sections: list[Section]) -> None:
         where, keyword = f"line {section.line}", section.keyword
         if "ENDATA" in seen and keyword not in ("NAME", "ENDATA"):
             raise InputError(f"{where}: a {keyword} section follows ENDATA, so it may or may not be meant")
-        if keyword in UNSUPPORTED and any(section.records(False)):
+        if keyword in UNSUPPORTED and any(section.records()):
             raise InputError(
                 f"{where}: the {keyword} section holds {UNSUPPORTED[keyword]}, which no LP or QP has"
             )
@@ -72,19 +71,17 @@ class _Reader:
     def __init__(self, sections: list[Section], fixed: bool) -> None:
         self.fixed = fixed
         self.rows: dict[str, int] = {}
-        self.kinds: list[str] = []
+        self.kinds = np.zeros(0, "U3")
         self.columns: dict[str, int] = {}
         self.integers: set[int] = set()
-        self.row_values: dict[str, dict[int, float]] = {"RHS": {}, "RANGES": {}}
-        self.limits: tuple[dict[int, float], dict[int, float]] = ({}, {})
-        self.set_names: dict[str, str] = {}
+        self.row_values: dict[str, _Entries] = {"RHS": _NO_ENTRIES, "RANGES": _NO_ENTRIES}
+        self.limits: list[_Entries] = [_NO_ENTRIES, _NO_ENTRIES]
         self.objective_name = ""
         self.Q: Matrix = None
         self.maximize = any(
-            re.match(r"\*\s*SENSE\s*:\s*Max", line, re.I)  # PuLP states the sense in this comment alone
+            re.search(r"(?im)^\*[ \t]*SENSE[ \t]*:[ \t]*Max", section.body)  # PuLP's only record of the sense
             for section in sections
             if section.keyword in ("", "NAME")
-            for line in section.body
         )
         handlers = {
             "OBJSENSE": self.read_sense,
@@ -104,92 +101,90 @@ class _Reader:
                 break
             if section.keyword in handlers:
                 handlers[section.keyword](section)
-            elif stray := next(section.records(False), None):
+            elif stray := next(section.records(), None):
                 raise InputError(f"line {stray[0]}: {' '.join(stray[1])!r} belongs to no section")
 
     def read_sense(self, section: Section) -> None:
         word = _only_word(section).upper()
-        if word not in _SENSES:
+        if word not in _MAXIMIZES:
             raise InputError(f"line {section.line}: OBJSENSE must be MAX or MIN, not {word!r}")
-        self.maximize = _SENSES[word]
+        self.maximize = _MAXIMIZES[word]
 
     def read_objective_name(self, section: Section) -> None:
         self.objective_name = _only_word(section)
 
     def read_rows(self, section: Section) -> None:
-        for line, fields in section.records(self.fixed):
-            fields = without_comment(fields, 2, {})
-            if len(fields) != 2 or fields[0].upper() not in ("N", "E", "L", "G"):
-                raise _malformed(line, fields, "N, E, L or G and a row's name")
-            if fields[1] in self.rows:
-                raise InputError(f"line {line}: row {fields[1]!r} is declared twice")
-            self.rows[fields[1]] = len(self.kinds)
-            self.kinds.append(fields[0].upper())
+        fields = section.fields(self.fixed, 2, ())
+        self.kinds = fields.kinds()
+        fields.expect((fields.counts == 2) & _among(self.kinds, "NELG"), "N, E, L or G and a row's name")
+        names = fields.words[fields.starts + 1]
+        self.rows = dict(zip(names.tolist(), count()))
+        if len(self.rows) < len(names):
+            fields.refuse(_is_repeat(names), lambda k: f"row {names[k]!r} is declared twice")
 
     def read_columns(self, section: Section) -> None:
-        rows, columns = self.rows, self.columns
-        entries: list[float] = []
-        is_integer = False
-        for line, fields in section.records(self.fixed):
-            column = columns.get(fields[0], len(columns))
-            try:  # the plain lines, which are nearly all of a large file
-                if len(fields) == 3:
-                    entries += rows[fields[1]], column, float(fields[2])
-                else:
-                    _, first, one, second, other = fields
-                    entries += rows[first], column, float(one), rows[second], column, float(other)
-            except (KeyError, ValueError):
-                if len(fields) > 2 and fields[-2].strip("'").upper() == "MARKER" and fields[-2] not in rows:
-                    is_integer = _opens_integers(line, fields[-1])
-                    continue
-                for row, value in self.pairs(line, without_comment(fields, 3, rows), 1):
-                    entries += row, column, value
-            columns[fields[0]] = column
-            if is_integer:
-                self.integers.add(column)
-        self.matrix = _matrix(entries, rows, columns, "COLUMNS")
+        entries, is_open = [], False
+        for part in section.parts():
+            fields = part.fields(self.fixed, 3, self.rows)
+            is_integer = np.full(len(fields.lines), is_open)
+            if "MARKER" in part.body.upper():
+                fields, is_integer, is_open = self.without_markers(fields, is_open)
+            sizes, places = fields.pairs(1, "row")
+            names = fields.words[fields.starts]
+            is_new = np.append(True, names[1:] != names[:-1])[: len(names)]
+            opened = [self.columns.setdefault(name, len(self.columns)) for name in names[is_new].tolist()]
+            columns = np.array(opened, np.int32)[is_new.cumsum() - 1]
+            self.integers.update(columns[is_integer].tolist())
+            rows = fields.indices(places, self.rows, "row")
+            entries.append((rows, columns.repeat(sizes), fields.numbers(places + 1)))
+        self.matrix = _matrix(entries, self.rows, self.columns, "COLUMNS")
+
+    def without_markers(self, fields: Fields, is_open: bool) -> tuple[Fields, Array, bool]:
+        """The other lines, which of them lie between INTORG and INTEND, and whether the next would."""
+        ends = fields.starts + fields.counts
+        labels = fields.words[ends - 2].tolist()
+        is_label = [label.strip("'").upper() == "MARKER" and label not in self.rows for label in labels]
+        is_marker = np.array(is_label, bool) & (fields.counts > 2)
+        markers = fields.words[ends[is_marker] - 1]
+        kinds = np.array([marker.strip("'").upper() for marker in markers], str)
+        fields[is_marker].refuse(
+            ~_among(kinds, ("INTORG", "INTEND")),
+            lambda k: f"the marker {markers[k]} is not part of an LP or QP",
+        )
+        states = np.append(is_open, kinds == "INTORG")
+        return fields[~is_marker], states[is_marker.cumsum()[~is_marker]], bool(states[-1])
 
     def read_row_values(self, section: Section) -> None:
-        values = self.row_values[section.keyword]
-        for line, fields in section.records(self.fixed):
-            fields = without_comment(fields, 2, self.rows)
-            named = len(fields) % 2
-            for row, value in self.pairs(line, fields, named):
-                if row in values:
-                    raise InputError(
-                        f"line {line}: a second {section.keyword} value for row {list(self.rows)[row]!r}"
-                    )
-                values[row] = _limit(value)
-            if named:
-                self.keep_to_one_set(section, line, fields[0])
+        fields, keyword = section.fields(self.fixed, 2, self.rows), section.keyword
+        places = fields.pairs(fields.counts % 2, "row")[1]
+        rows, values = fields.indices(places, self.rows, "row"), fields.numbers(places + 1)
+        fields.refuse(
+            _is_repeat(rows),
+            lambda k: f"a second {keyword} value for row {fields.words[places[k]]!r}",
+            places,
+        )
+        _keep_to_one_set(fields[fields.counts % 2 == 1], 0, keyword)
+        self.row_values[keyword] = rows, _limits(values)
 
     def read_bounds(self, section: Section) -> None:
-        for line, fields in section.records(self.fixed):
-            fields = without_comment(fields, 3, self.columns)
-            kind, rest = fields[0].upper(), fields[1:]
-            if kind in ("SC", "SI"):
-                raise InputError(
-                    f"line {line}: a semi-continuous variable ({' '.join(fields)}), which no LP or QP has"
-                )
-            if kind in _VALUED_BOUNDS and len(rest) in (2, 3):
-                value = _limit(number_at(line, rest.pop()))
-                new = tuple(value if is_set else None for is_set in _VALUED_BOUNDS[kind])
-            elif kind in _PLAIN_BOUNDS and len(rest) in (1, 2, 3):
-                new, rest = _PLAIN_BOUNDS[kind], rest[:2]
-            else:
-                raise _malformed(line, fields, "a kind of bound, a set's name, a column and a value")
-            column = _index(self.columns, "column", line, rest[-1])
-            if len(rest) == 2:
-                self.keep_to_one_set(section, line, rest[0])
-            for limits, limit in zip(self.limits, new, strict=True):
-                if limit is None:
-                    continue
-                earlier = limits.get(column, inf)
-                if earlier != limit and abs(earlier) != inf:
-                    raise InputError(f"line {line}: column {rest[-1]!r} already has the bound {earlier:g}")
-                limits[column] = limit
-            if kind in ("BV", "LI", "UI"):
-                self.integers.add(column)
+        fields = section.fields(self.fixed, 3, self.columns)
+        kinds, counts = fields.kinds(), fields.counts
+        fields.refuse(
+            _among(kinds, ("SC", "SI")),
+            lambda k: f"a semi-continuous variable ({fields.text(k)}), which no LP or QP has",
+        )
+        has_value = _among(kinds, [kind for kind, limit in (_LOWER | _UPPER).items() if limit is None])
+        fields.expect(
+            _among(kinds, _LOWER | _UPPER) & (counts >= 2 + has_value) & (counts <= 4),
+            "a kind of bound, a set's name, a column and a value",
+        )
+        has_set = counts - has_value > 2
+        places, values = fields.starts + 1 + has_set, np.zeros(len(kinds))
+        values[has_value] = _limits(fields.numbers(places[has_value] + 1))
+        columns = fields.indices(places, self.columns, "column")
+        _keep_to_one_set(fields[has_set], 1, section.keyword)
+        self.limits = [_one_side(side, fields, kinds, places, (columns, values)) for side in (_LOWER, _UPPER)]
+        self.integers.update(columns[_among(kinds, ("BV", "LI", "UI"))].tolist())
 
     def read_quadratic(self, section: Section) -> None:
         if section.title and self.rows.get(section.title) != self.objective_row():
@@ -198,95 +193,98 @@ class _Reader:
             )
         if self.Q is not None:
             raise InputError(f"line {section.line}: a second section for the quadratic objective")
-        entries: list[float] = []
-        for line, fields in section.records(self.fixed):
-            first = _index(self.columns, "column", line, fields[0])
-            fields = without_comment(fields, 3, self.columns)
-            for second, value in self.pairs(line, fields, 1, "column"):
-                entries += first, second, value
-                if first != second and section.keyword != "QMATRIX":
-                    entries += second, first, value
-        what = f"{section.keyword}, which lists {'both triangles' if section.keyword == 'QMATRIX' else 'one triangle'},"
+        entries, is_whole = [], section.keyword == "QMATRIX"
+        for part in section.parts():
+            fields = part.fields(self.fixed, 3, self.columns)
+            sizes, places = fields.pairs(1, "column")
+            first = fields.indices(fields.starts, self.columns, "column").repeat(sizes)
+            second, values = fields.indices(places, self.columns, "column"), fields.numbers(places + 1)
+            mirrored = (first != second) & (not is_whole)
+            entries += (first, second, values), (second[mirrored], first[mirrored], values[mirrored])
+        what = f"{section.keyword}, which lists {'both triangles' if is_whole else 'one triangle'},"
         self.Q = _matrix(entries, self.columns, self.columns, what)
-        skew = (abs(self.Q - self.Q.T) > 1e-9 * abs(self.Q)).tocoo()
-        if skew.nnz:
+        if is_whole and (skew := (abs(self.Q - self.Q.T) > 1e-9 * abs(self.Q)).tocoo()).nnz:
             names = list(self.columns)
             raise InputError(f"{what} is not symmetric at {names[skew.row[0]]!r} and {names[skew.col[0]]!r}")
-
-    def pairs(self, line: int, fields: list[str], start: int, what: str = "row") -> list[tuple[int, float]]:
-        if len(fields) <= start or (len(fields) - start) % 2:
-            raise _malformed(line, fields, f"a name, then pairs of a {what} and a value")
-        names = self.rows if what == "row" else self.columns
-        return [
-            (_index(names, what, line, fields[at]), number_at(line, fields[at + 1]))
-            for at in range(start, len(fields), 2)
-        ]
-
-    def keep_to_one_set(self, section: Section, line: int, name: str) -> None:
-        first = self.set_names.setdefault(section.keyword, name)
-        if name != first:
-            raise InputError(
-                f"line {line}: {section.keyword} holds two sets, {first!r} and {name!r}; keep one"
-            )
 
     def objective_row(self) -> int:
         """Its index, or −1 if the file has no objective."""
         if not self.objective_name:
-            return self.kinds.index("N") if "N" in self.kinds else -1
+            return int(next(iter(np.flatnonzero(self.kinds == "N")), -1))
         row = self.rows.get(self.objective_name)
         if row is None or self.kinds[row] != "N":
             raise InputError(f"OBJNAME is {self.objective_name!r}, which is not a row of kind N")
         return row
 
-    def row_bounds(self) -> tuple[Array, Array]:
-        kinds = np.array(self.kinds, dtype="U1")
-        sides = _vector(self.row_values["RHS"], len(kinds), 0.0)
-        lower = np.where((kinds == "E") | (kinds == "G"), sides, -inf)
-        upper = np.where((kinds == "E") | (kinds == "L"), sides, inf)
-        for row, width in self.row_values["RANGES"].items():
-            if kinds[row] == "N" or np.isinf(sides[row]):
-                raise InputError(
-                    f"row {list(self.rows)[row]!r} has a range but no right-hand side to start from"
-                )
-            if kinds[row] == "G" or (kinds[row] == "E" and width > 0):
-                upper[row] = sides[row] + abs(width)
-            else:
-                lower[row] = sides[row] - abs(width)
-        return lower, upper
+    def row_bounds(self, sides: Array) -> tuple[Array, Array]:
+        kinds, widths = self.kinds, _vector(self.row_values["RANGES"], len(sides), nan)
+        is_ranged = ~np.isnan(widths)
+        if (is_wrong := is_ranged & ((kinds == "N") | np.isinf(sides))).any():
+            name = list(self.rows)[is_wrong.argmax()]
+            raise InputError(f"row {name!r} has a range but no right-hand side to start from")
+        lower, upper = np.where(_among(kinds, "EG"), sides, -inf), np.where(_among(kinds, "EL"), sides, inf)
+        rises = (kinds == "G") | ((kinds == "E") & (widths > 0))
+        lower = np.where(is_ranged & ~rises, sides - np.abs(widths), lower)
+        return lower, np.where(is_ranged & rises, sides + np.abs(widths), upper)
 
     def column_bounds(self) -> tuple[Array, Array]:
-        lower, upper = self.limits
-        for column, limit in upper.items():
-            if limit < 0 and column not in lower:
-                raise InputError(
-                    f"column {list(self.columns)[column]!r} has a negative upper bound and no lower bound, which "
-                    "some programs take as 0 and others as minus infinity. Add an MI or LO line for it"
-                )
+        lower, upper = (_vector(entries, len(self.columns), nan) for entries in self.limits)
+        if (is_unclear := (upper < 0) & np.isnan(lower)).any():
+            raise InputError(
+                f"column {list(self.columns)[is_unclear.argmax()]!r} has a negative upper bound and no lower "
+                "bound, which some programs take as 0 and others as minus infinity. Add an MI or LO line for it"
+            )
         # By convention, an integer column with no bounds at all is binary.
-        binary = {column: 1.0 for column in self.integers if column not in lower}
-        return _vector(lower, len(self.columns), 0.0), _vector(binary | upper, len(self.columns), inf)
+        usual = np.full(len(upper), inf)
+        usual[[column for column in self.integers if np.isnan(lower[column])]] = 1.0
+        return np.where(np.isnan(lower), 0.0, lower), np.where(np.isnan(upper), usual, upper)
 
     def program(self) -> Program:
-        objective = self.objective_row()
-        kept = np.arange(len(self.rows)) != objective
-        row_lower, row_upper = self.row_bounds()
+        kept = np.arange(len(self.rows)) != self.objective_row()
+        sides = _vector(self.row_values["RHS"], len(kept), 0.0)
         return Program(
-            self.matrix[~kept].sum(axis=0),
+            (~kept).astype(float) @ self.matrix,
             self.Q,
             self.matrix[kept],
-            row_lower[kept],
-            row_upper[kept],
+            *(bounds[kept] for bounds in self.row_bounds(sides)),
             *self.column_bounds(),
-            offset=0.0 - self.row_values["RHS"].get(objective, 0.0),
+            offset=0.0 - sides[~kept].sum(),
             maximize=self.maximize,
             variable_names=list(self.columns),
-            row_names=[name for name, row in self.rows.items() if row != objective],
+            row_names=list(compress(self.rows, kept.tolist())),
         )
 
 
-def _matrix(entries: list[float], rows: dict[str, int], columns: dict[str, int], what: str) -> Matrix:
-    row, column, values = np.array(entries, dtype=np.float64).reshape(-1, 3).T
-    where, shape = (row.astype(np.int32), column.astype(np.int32)), (len(rows), len(columns))
+def _one_side(
+    side: dict[str, float | None], fields: Fields, kinds: Array, places: Array, entries: _Entries
+) -> _Entries:
+    """The bounds on one side. A later line may replace an infinite bound, but no other."""
+    columns, limits = entries[0], entries[1].copy()
+    for kind, limit in side.items():
+        if limit is not None:
+            limits[kinds == kind] = limit
+    chosen = np.flatnonzero(_among(kinds, side))
+    chosen = chosen[np.argsort(columns[chosen], kind="stable")]
+    columns, limits, later = columns[chosen], limits[chosen], places[chosen[1:]]
+    clashes = (columns[1:] == columns[:-1]) & (limits[1:] != limits[:-1]) & np.isfinite(limits[:-1])
+    fields.refuse(
+        clashes, lambda k: f"column {fields.words[later[k]]!r} already has the bound {limits[k]:g}", later
+    )
+    return columns, limits
+
+
+def _keep_to_one_set(fields: Fields, place: int, keyword: str) -> None:
+    names = fields.words[fields.starts + place]
+    fields.refuse(
+        names != names[:1], lambda k: f"{keyword} holds two sets, {names[0]!r} and {names[k]!r}; keep one"
+    )
+
+
+def _matrix(
+    entries: list[tuple[Array, Array, Array]], rows: dict[str, int], columns: dict[str, int], what: str
+) -> Matrix:
+    row, column, values = map(np.concatenate, zip(*entries, strict=True))
+    where, shape = (row, column), (len(rows), len(columns))
     matrix = sp.csr_array((values, where), shape)
     if matrix.nnz < len(values) or not np.isfinite(values).all():
         faults = sp.csr_array((np.where(np.isfinite(values), 1, 2), where), shape).tocoo()
@@ -298,34 +296,25 @@ def _matrix(entries: list[float], rows: dict[str, int], columns: dict[str, int],
     return matrix
 
 
-def _vector(values: dict[int, float], size: int, default: float) -> Array:
+def _vector(entries: _Entries, size: int, default: float) -> Array:
     vector = np.full(size, default)
-    vector[list(values)] = list(values.values())
+    vector[entries[0]] = entries[1]
     return vector
 
 
-def _limit(value: float) -> float:
-    return value if abs(value) < INFINITE else value * inf
+def _limits(values: Array) -> Array:
+    return np.where(np.abs(values) < INFINITE, values, np.copysign(inf, values))
 
 
-def _index(names: dict[str, int], what: str, line: int, name: str) -> int:
-    if name not in names:
-        raise InputError(f"line {line}: {what} {name!r} is not declared in {what.upper()}S")
-    return names[name]
+def _among(kinds: Array, choices: Iterable[str]) -> Array:
+    return np.asarray((kinds == np.array(list(choices))[:, None]).any(axis=0))
 
 
-def _opens_integers(line: int, marker: str) -> bool:
-    word = marker.strip("'").upper()
-    if word not in ("INTORG", "INTEND"):
-        raise InputError(f"line {line}: the marker {marker} is not part of an LP or QP")
-    return word == "INTORG"
+def _is_repeat(values: Array) -> Array:
+    is_repeat = np.ones(len(values), bool)
+    is_repeat[np.unique(values, return_index=True)[1]] = False
+    return is_repeat
 
 
 def _only_word(section: Section) -> str:
-    return " ".join(
-        [section.title, *(word for _, fields in section.records(False) for word in fields)]
-    ).strip()
-
-
-def _malformed(line: int, fields: list[str], expected: str) -> InputError:
-    return InputError(f"line {line}: expected {expected}, but found {' '.join(fields)!r}")
+    return " ".join([section.title, *(word for _, fields in section.records() for word in fields)]).strip()
