@@ -1,6 +1,7 @@
 """A kernel estimator beside its peers. A peer is right if its true gap and KKT violation are within 10 × tol."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -19,6 +20,8 @@ class Point(Shape):
     estimator: str = "SVC"
     sharpness: float = 1.0
     """Gamma, in multiples of "scale"."""
+    recast: Callable | None = None
+    """Makes other features of the plain ones."""
     parameters: dict = field(default_factory=dict)
     cores: int | None = None
     queries: int = 0
@@ -27,6 +30,7 @@ class Point(Shape):
 
     def problem(self):
         X, y = self.valued() if is_regressor(getattr(zerogap, self.estimator)()) else self.labelled()
+        X = self.recast(X) if self.recast else X
         parameters = {"gamma": self.sharpness * scale_gamma(X), **self.parameters}
         if parameters.get("kernel") == "precomputed":
             X = rbf_kernel(X, gamma=parameters["gamma"])
