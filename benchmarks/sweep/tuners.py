@@ -12,6 +12,8 @@ from functools import partial
 
 import joblib
 import numpy as np
+from joblib.externals.loky.backend.context import set_start_method
+from sklearn.base import clone
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 
@@ -51,7 +53,7 @@ class Search(Shape):
                 estimator, dtype = self._rival(name, self.cores // jobs)
                 search = GridSearchCV(estimator, grid, n_jobs=jobs, **options)
                 # intelex's threads do not survive a fork.
-                backend = "threading" if name.startswith("intelex") else "multiprocessing"
+                backend = "threading" if name.startswith("intelex") or jobs == 1 else "loky"
                 peers[name + " ×2" * (jobs > 1)] = partial(self._attempt, search, X, y, dtype, backend)
         return Race(partial(self._attempt, tuner, X, y, np.float64, "threading"), peers)
 
@@ -67,10 +69,18 @@ class Search(Shape):
         # A search that is stopped must take its workers with it.
         bind = partial(ctypes.CDLL(None).prctl, _SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
         os.register_at_fork(after_in_child=bind)
+        if backend == "loky":
+            # Forked workers have all code loaded, and wait for the search as those of a second search would.
+            os.environ["PYTHONWARNINGS"] = "ignore"  # Their tracker would report what it has to clean up.
+            set_start_method("fork", force=True)
+            joblib.Parallel(2)(joblib.delayed(abs)(job) for job in range(2))
         given = X.astype(dtype, copy=False)
+        if isinstance(search, GridSearchCV):
+            few = given[:200, :200] if self.parameters.get("kernel") == "precomputed" else given[:200]
+            clone(search.estimator).fit(few, np.arange(few.shape[0]) % 2)
 
         def task():
-            with joblib.parallel_config(backend, max_nbytes=None):
+            with joblib.parallel_config(backend):
                 return search.fit(given, y)
 
         return Attempt(task, _judge)

@@ -5,6 +5,8 @@ import pytest
 import scipy.sparse as sp
 import sklearn.svm
 from sklearn.datasets import make_classification, make_friedman1
+from sklearn.metrics import get_scorer
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -15,7 +17,7 @@ from zerogap.svm.tuning import ladder, search
 
 CS, GAMMAS = [10, 0.1, 100], [0.01, 0.1]
 FOLDS = KFold(3, shuffle=True, random_state=0)
-WAYS = {"polished": (300, 200), "held": (1100, 200), "walked": (1100, 2)}
+WAYS = {"polished": (300, 0.2), "small": (150, 200), "held": (1100, 200), "walked": (1100, 2)}
 """The rows and the `cache_size` that lead to each."""
 
 
@@ -52,7 +54,7 @@ def test_classifier_scores_are_those_of_grid_search(way, walks):
     tuner = SVCCV(Cs=CS, gammas=GAMMAS, cv=FOLDS, cache_size=cache_size, tol=1e-6).fit(X, y)
     reference = GridSearchCV(sklearn.svm.SVC(tol=1e-6), {"C": CS, "gamma": GAMMAS}, cv=FOLDS).fit(X, y)
     assert_same_scores(tuner, reference, 1e-12)
-    assert bool(walks) == (way != "held")
+    assert bool(walks) == (way in ("polished", "walked"))
     assert set(tuner.cv_results_) > set(reference.cv_results_)
     for key in ("params", "param_C", "param_gamma", "rank_test_score"):
         assert list(tuner.cv_results_[key]) == list(reference.cv_results_[key])
@@ -85,6 +87,80 @@ def test_every_held_fit_passes_a_check_from_nothing(kind, data, steps, monkeypat
     tuner = kind(Cs=[0.01, 1, 300, 1e4], gammas=[0.02, 0.5], cv=[(training, held_out)], scoring=is_optimal)
     assert tuner.set_params(refit=False).fit(X, y).cv_results_["mean_test_score"].tolist() == [1.0] * 8
     assert not walks
+
+
+def gaussian(left, right):
+    return rbf_kernel(left, right, gamma=0.1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"kernel": "linear"},
+        {"kernel": "precomputed"},
+        {"kernel": gaussian},
+        {"kernel": "poly", "degree": 5, "gammas": [1e-5, 100], "Cs": [1e-16, 1e-12]},
+    ],
+)
+def test_small_pairs_are_held_together_under_any_convex_kernel(options, walks):
+    X, y = classes(400, 12)
+    X, weights = gaussian(X, X) if options.get("kernel") == "precomputed" else X, np.arange(400) % 3
+
+    def gap(model, *_):
+        found = zerogap.verify(model, X, y, weights * (np.arange(400) >= 200))
+        assert found.status == model.certificate_.status == "optimal"
+        assert found.dual == pytest.approx(model.certificate_.dual, rel=1e-9)
+        return found.relative_gap
+
+    folds = [(np.arange(200, 400), np.arange(200))]
+    tuner = SVCCV(**{"Cs": CS, "gammas": GAMMAS} | options, cv=folds, scoring=gap, refit=False).fit(
+        X, y, weights
+    )
+    np.testing.assert_allclose(
+        tuner.cv_results_["max_relative_gap"], tuner.cv_results_["mean_test_score"], atol=1e-8
+    )
+    assert not walks
+
+
+@pytest.mark.parametrize(
+    ("kind", "data", "names"),
+    [
+        (SVCCV, lambda: classes(200, 2), ["accuracy", "roc_auc", "f1"]),
+        (SVCCV, lambda: classes(400, 6), ["accuracy", "top_k_accuracy", "f1_macro"]),
+        (SVRCV, lambda: targets(200), ["r2", "neg_mean_absolute_error"]),
+        (SVRCV, lambda: (targets(30)[0], np.ones(30)), ["r2"]),
+    ],
+)
+def test_named_metrics_score_as_they_do_on_the_real_model(kind, data, names):
+    (X, y), plain = (
+        data(),
+        {
+            name: lambda *given, name=name, sample_weight: get_scorer(name)(
+                *given, sample_weight=sample_weight
+            )
+            for name in names
+        },
+    )
+    X[1::9], y[1::9], weights = X[0], y[0], 1 + np.arange(len(y)) % 3
+    quick, real = (
+        kind(Cs=CS, gammas=GAMMAS, cv=FOLDS, scoring=own).fit(X, y, weights).cv_results_
+        for own in (names, plain)
+    )
+    for key in ("max_relative_gap", *(f"mean_test_{name}" for name in names)):
+        np.testing.assert_allclose(quick[key], real[key], rtol=1e-10)
+
+
+def test_an_indefinite_matrix_is_not_held(walks):
+    X, y = classes(200, 2)
+    tuner = SVCCV(Cs=CS, kernel="precomputed", cv=FOLDS).fit(gaussian(X, X) - np.eye(200), y)
+    assert (len(walks), tuner.certificate_.status) == (3, "stationary")
+
+
+def test_a_kernel_function_is_called_once_for_a_whole_search():
+    (X, y), calls = classes(200), []
+    SVCCV(kernel=lambda *rows: calls.append(0) or gaussian(*rows), refit=False).fit(X, y)
+    assert len(calls) == 1
 
 
 @pytest.mark.parametrize(

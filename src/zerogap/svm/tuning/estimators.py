@@ -2,12 +2,11 @@
 
 import time
 from abc import ABCMeta, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
-from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -19,12 +18,13 @@ from zerogap.svm import validation as rules
 from zerogap.svm.classifiers import SVC
 from zerogap.svm.kernel.estimator import RULES as _ESTIMATOR_RULES
 from zerogap.svm.kernel.rows import summarise
-from zerogap.svm.kernel.space import count_rows, resolve_gamma
+from zerogap.svm.kernel.space import call_kernel, count_rows, resolve_gamma
 from zerogap.svm.regressors import SVR
 from zerogap.svm.tuning.grid import c_values, gamma_values, target_size
 from zerogap.svm.tuning.results import tabulate
+from zerogap.svm.tuning.scorers import Scorers
 from zerogap.svm.tuning.search import search
-from zerogap.svm.tuning.study import Study, fit_preprocessor
+from zerogap.svm.tuning.study import GAMMA_KERNELS, Study, fit_preprocessor
 
 _INPUT_NAMES = "n_features_in_", "feature_names_in_"
 _TEXT: rules.Rule = (lambda value: isinstance(value, str), "a str")
@@ -63,8 +63,8 @@ class _Tuner(BaseEstimator, metaclass=ABCMeta):
         preprocessor = None if self.preprocess is None else fit_preprocessor(self.preprocess, X, y)
         features = X if preprocessor is None else preprocessor.transform(X)
         study = self._study(X, features, y, weights, groups)
-        metric = self._deciding_metric(study.scorers)
-        table = tabulate(study, search(study, self.scheduler, bool(self.verbose)), self._searches_gamma)
+        metric = study.scorers.deciding(self.refit)
+        table = tabulate(study, search(study, self.scheduler, bool(self.verbose)))
 
         best = int(table[f"rank_test_{metric}"].argmin())
         if np.isnan(table[f"mean_test_{metric}"][best]):
@@ -75,9 +75,9 @@ class _Tuner(BaseEstimator, metaclass=ABCMeta):
             "best_params_": table["params"][best],
             "best_score_": float(table[f"mean_test_{metric}"][best]),
             "Cs_": study.Cs,
-            "gammas_": study.gammas if self._searches_gamma else [],
+            "gammas_": study.gammas if study.searches_gamma else [],
             "n_splits_": len(study.folds),
-            "scorer_": study.scorers[metric],
+            "scorer_": study.scorers.by_name[metric],
             "preprocessor_": preprocessor,
             "_metric": metric,
         }
@@ -93,19 +93,17 @@ class _Tuner(BaseEstimator, metaclass=ABCMeta):
         self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")} | found
         return self
 
-    @property
-    def _searches_gamma(self) -> bool:
-        return self.kernel in ("rbf", "poly", "sigmoid")
-
     def _study(self, X: Any, features: Any, y: Array, weights: Array | None, groups: Any) -> Study:
         template = self._template().set_params(verbose=False)
-        if is_classifier(self) and not any(map(_may_need_probabilities, self._metrics.values())):
+        scorers = Scorers(template, self.scoring)
+        if is_classifier(self) and not scorers.need_probabilities:
+            # Calibration costs several fits.
             template.probability = False
         probe, shares = clone(template), np.ones(len(y)) if weights is None else weights
         checked = probe._check_rows(features, reset=True)
         probe._examples(y, shares)
         gammas = ["scale"]
-        if self._searches_gamma:
+        if self.kernel in GAMMA_KERNELS:
             scale = resolve_gamma("scale", summarise(checked, thread_count(self.n_jobs)), shares)
             gammas = gamma_values(self.gammas, scale)
         Cs = c_values(self.Cs, None if is_classifier(self) else target_size(y, shares))
@@ -116,26 +114,10 @@ class _Tuner(BaseEstimator, metaclass=ABCMeta):
         if not folds:
             raise ValueError("cv gave no folds. A generator of folds can be used only once.")
         rows = checked if self.preprocess is None and as_remote(X) is None else X
-        return Study(template, rows, y, weights, folds, self._scorers(template), self.preprocess, Cs, gammas)
-
-    @property
-    def _metrics(self) -> Mapping[str, Any]:
-        if isinstance(self.scoring, list | tuple | set):
-            return {name: name for name in self.scoring}
-        return self.scoring if isinstance(self.scoring, Mapping) else {"score": self.scoring}
-
-    def _scorers(self, model: Any) -> dict[str, Callable[..., float]]:
-        return {name: check_scoring(model, metric) for name, metric in self._metrics.items()}
-
-    def _deciding_metric(self, scorers: Mapping[str, Any]) -> str:
-        """The one that `refit` names, or else the first."""
-        if not scorers:
-            raise ValueError("scoring is empty.")
-        if not isinstance(self.refit, str) or list(scorers) == ["score"]:
-            return next(iter(scorers))
-        if self.refit not in scorers:
-            raise ValueError(f"refit={self.refit!r} is not among the metrics {list(scorers)}.")
-        return self.refit
+        is_small = 8 * len(y) ** 2 <= self.cache_size * 2.0**20
+        if callable(self.kernel) and is_small and self.preprocess is None and scorers.are_standard:
+            template.kernel, rows = "precomputed", call_kernel(self.kernel, rows, rows)
+        return Study(template, rows, y, weights, folds, scorers, self.preprocess, Cs, gammas)
 
     def _prepared(self, X: Any) -> Any:
         check_is_fitted(self, "cv_results_")
@@ -168,11 +150,6 @@ class _Tuner(BaseEstimator, metaclass=ABCMeta):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
         return tags
-
-
-def _may_need_probabilities(metric: Any) -> bool:
-    """Calibration costs several fits, so the folds skip it for a named metric that never asks."""
-    return callable(metric) or any(part in (metric or "") for part in ("log_loss", "brier", "_ovr", "_ovo"))
 
 
 def _estimator_has(method: str) -> Callable[[_Tuner], bool]:

@@ -1,127 +1,170 @@
-"""All the fits of one gamma, class pair by class pair, where a pair's Gram matrix is small enough to hold."""
+"""All the fits of one gamma, a few class pairs at a time, where a pair's Gram matrix is small enough to hold."""
 
-import copy
 import time
-from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 
-from zerogap.arrays import Array
-from zerogap.backends.kernel import Kernel
+from zerogap.arrays import Array, bounds_of
+from zerogap.backends.kernel import KERNEL_NAMES
 from zerogap.backends.remote import as_remote
 from zerogap.certificate import Certificate
 from zerogap.checking.audit import certificates
-from zerogap.checking.kkt import VERDICT
 from zerogap.runtime.limits import Limits
 from zerogap.runtime.threads import parallel_map
 from zerogap.solvers.working_set.loop import Settings
 from zerogap.svm.kernel.coefficients import collect
-from zerogap.svm.kernel.estimator import POLISHED_ROWS, kernel_of
+from zerogap.svm.kernel.estimator import kernel_of
 from zerogap.svm.kernel.rows import summarise
 from zerogap.svm.kernel.space import build_space, refuse_overflow, resolve_gamma
-from zerogap.svm.tuning.ladder import Ladder, Rung, most_variables
+from zerogap.svm.tuning.ladder import Ladder
 from zerogap.svm.tuning.paths import Trial
+from zerogap.svm.tuning.stand_in import knowing_decisions, knowing_winners
 from zerogap.svm.tuning.study import Study, subset
 
+_GROUP_ENTRIES = 400_000
+"""Small pairs are solved together, with about so many kernel values in all."""
 
-def suits_holding(study: Study) -> bool:
-    """Whether the fits are plain convex ones on this machine, too large to polish and small enough to hold."""
+
+def may_hold(study: Study) -> bool:
+    """Whether the fits are plain ones on this machine, with room in the cache for any pair's matrices."""
     model = study.template
-    sizes = np.sort(np.unique(study.y, return_counts=True)[1])
-    variables = sizes[-2:].sum() if is_classifier(model) else 2 * len(study.y)
+    if is_classifier(model):
+        needed = (8 + 4) * np.sort(np.unique(study.y, return_counts=True)[1])[-2:].sum() ** 2
+    else:
+        needed = (8 + 4 * 4) * len(study.y) ** 2
     return bool(
-        model.kernel in ("rbf", "poly")
-        and Kernel(model.kernel, coef0=model.coef0).is_psd
+        needed <= model.cache_size * 2.0**20
         and (model.device, model.max_iter, model.time_limit) == ("cpu", -1, None)
         and not getattr(model, "probability", False)
         and as_remote(study.X) is None
         and np.isfinite(study.Cs).all()
-        and len(study.folds[0][0]) > POLISHED_ROWS
-        and variables <= most_variables(model.cache_size * 2.0**20)
     )
 
 
 class _Solved(NamedTuple):
-    """One class pair in one trial."""
+    """Some class pairs in one trial."""
 
+    problems: Array
     support: Array
     coefficients: Array
-    intercept: float
-    verdict: np.void
-    losers: Array
-    """The pair's rows, held out or not, that it does not put on their own class's side."""
+    """These three have an entry for each multiplier that is not zero."""
+    intercepts: Array
+    verdicts: Array
+    outcome: Array
+    """If the model has one problem, each slot's decision value. Else the rows that lose one of these pairs."""
 
 
 def climb(study: Study, gamma: int, folds: list[int], threads: int) -> list[Trial] | None:
     """The trials of folds that have the same features and gamma. None if they must be fitted one by one."""
-    start, cache_bytes = time.perf_counter(), study.template.cache_size * 2.0**20
-    model = clone(study.template).set_params(C=1.0, gamma=study.gammas[gamma], n_jobs=threads)
-    features, weights = study.features(folds[0]), [study.training_weights(fold) for fold in folds]
+    start = time.perf_counter()
     try:
-        X = model._check_rows(features, reset=True)
-        examples, summary = [model._examples(study.y, own) for own in weights], summarise(X, threads)
-        model._gamma = resolve_gamma(model.gamma, summary, weights[0])
-        refuse_overflow(kernel := kernel_of(model), summary)
+        shared = _Folds(study, gamma, folds, threads)
     except ValueError:
         return None
-    gram = build_space(X, kernel, 1, cache_bytes=cache_bytes, single=True, shift_invariant=True).gram
-    if not gram.suits_single or not all(np.bincount(own.labels, own.caps).all() for own in examples):
+    if not shared.suit_holding():
         return None
-    # Held-out rows take part with caps of 0, which gives their decision values at next to no cost.
-    everywhere = replace(examples[0], caps=np.ones(len(study.y)))
-    merged, plain = model._formulate(everywhere, summary), model._formulate(everywhere, None)
-    caps = np.stack([np.bincount(merged.first_copies, own.caps, len(study.y)) for own in examples])
-    settings = Settings(model.tol, Limits(), cache_bytes / 2, shrinking=model.shrinking)
-
-    def solve_pair(pair: int) -> list[_Solved]:
-        problem = merged.batch(np.array([pair]))
-        ladder, rows = Ladder(gram, problem, caps[:, problem.rows], settings), problem.rows.astype(np.int32)
-        return [solved for C in study.falling for solved in _by_fold(ladder.descend_to(study.Cs[C]), rows)]
-
-    by_trial = list(zip(*parallel_map(solve_pair, merged.posed, threads), strict=True))
+    by_trial = list(zip(*parallel_map(shared.solve, shared.groups(), threads), strict=True))
     places = [(C, gamma, fold) for C in study.falling for fold in folds]
     fit_time = (time.perf_counter() - start) / len(places)
-    held_out = {fold: subset(features, study.folds[fold][1]) for fold in folds}
+    held_out = {fold: subset(shared.features, study.folds[fold][1]) for fold in folds}
 
     def score(index: int) -> Trial:
-        (C, _, fold), fitted = places[index], copy.copy(model)
-        support, values, intercepts, verdicts, losers = zip(*by_trial[index], strict=True)
-        entries = (
-            merged.posed.repeat(list(map(len, support))),
-            np.concatenate(support),
-            np.concatenate(values),
+        (C, _, fold), solved = (
+            places[index],
+            _Solved(*map(np.concatenate, zip(*by_trial[index], strict=True))),
         )
-        fitted.C = study.Cs[C]
-        fitted._store(X, collect(plain, entries, np.array(intercepts), np.ones(len(support))))
-        proofs = certificates(np.array(list(verdicts), VERDICT), convex=True)
-        fitted.certificate_ = Certificate.combine(proofs)
-        if is_classifier(model):
-            rows = study.folds[fold][1]
-            doubtful = np.isin(merged.first_copies[rows], np.concatenate(losers), kind="table").nonzero()[0]
-            fitted.predict = _foretold(copy.copy(fitted), held_out[fold], study.y[rows], doubtful)
-        return Trial.scored(study, places[index], fitted, held_out[fold], fit_time)
+        if study.scorers.are_standard:
+            model = shared.stand_in(study.Cs[C], solved, study.folds[fold][1], held_out[fold])
+        else:
+            model = shared.fitted(study.Cs[C], solved)
+            model.certificate_ = Certificate.combine(certificates(solved.verdicts, convex=True))
+        return Trial.scored(study, places[index], model, held_out[fold], fit_time)
 
     return parallel_map(score, range(len(places)), threads)
 
 
-def _by_fold(rung: Rung, rows: Array) -> Iterator[_Solved]:
-    for fold, line in enumerate(rung.coefficients):
-        support, losers = line != 0, rows[~(rung.margins[fold] > 0)]
-        yield _Solved(rows[support], line[support], rung.intercepts[fold], rung.verdicts[fold], losers)
+class _Folds:
+    """The problems of all the rows at C = 1, with each fold's caps.
 
+    Held-out rows take part with caps of 0, which gives their decision values at next to no cost.
+    """
 
-def _foretold(model: Any, held_out: Any, labels: Array, doubtful: Array) -> Callable[[Any], Array]:
-    """`model.predict`, knowing that a held-out row whose own class wins all its pairs is of that class."""
+    def __init__(self, study: Study, gamma: int, folds: list[int], threads: int) -> None:
+        self._study, self.features, model = study, study.features(folds[0]), study.estimator(gamma, threads)
+        model.C, model._gamma, summary, cache_bytes = 1.0, 0.0, None, model.cache_size * 2.0**20
+        self._model, self._X = model, model._check_rows(self.features, reset=True)
+        weights = [study.training_weights(fold) for fold in folds]
+        self._examples = [model._examples(study.y, own) for own in weights]
+        if model.kernel in KERNEL_NAMES:
+            summary = summarise(self._X, threads)
+            model._gamma = resolve_gamma(model.gamma, summary, weights[0])
+            refuse_overflow(kernel_of(model), summary)
+        self._space = build_space(
+            self._X, kernel_of(model), threads, cache_bytes=cache_bytes, single=True, shift_invariant=True
+        )
+        self._settings = Settings(model.tol, Limits(), cache_bytes / 8, shrinking=model.shrinking)
+        everywhere = replace(self._examples[0], caps=np.ones(len(study.y)))
+        self._merged, self._plain = model._formulate(everywhere, summary), model._formulate(everywhere, None)
+        self._caps = np.stack(
+            [np.bincount(self._merged.first_copies, own.caps, len(study.y)) for own in self._examples]
+        )
+        self._is_one_problem = len(self._merged.sizes) == 1
 
-    def predict(X: Any) -> Array:
-        if X is not held_out:
-            return np.asarray(model.predict(X))
-        predicted = labels.copy()
-        if len(doubtful):
-            predicted[doubtful] = model.predict(subset(X, doubtful))
-        return predicted
+    def suit_holding(self) -> bool:
+        space, variables = self._space, self._merged.sizes.max() * (1 if is_classifier(self._model) else 2)
+        if space.features is None:
+            # SMO without shrinking slows with the size, which only costly kernel values make up for.
+            pays = variables <= 2400 + 1000 * space.gram.nanoseconds(True)
+        else:
+            # With many rows to a feature SMO crawls, and a fit through the features is quick.
+            pays = space.origin is None and variables <= max(200, 5 * space.features.shape[1])
+        have_every_class = all(np.bincount(own.labels, own.caps).all() for own in self._examples)
+        return pays and have_every_class and space.is_convex(self._merged.rows, self._model.assume_psd)
 
-    return predict
+    def groups(self) -> list[Array]:
+        marks = bounds_of(self._merged.sizes**2)[:-1] // _GROUP_ENTRIES
+        return np.split(self._merged.posed, np.diff(marks).nonzero()[0] + 1)
+
+    def solve(self, problems: Array) -> list[_Solved]:
+        """These problems at each C, from the largest down, on each fold."""
+        batch, solved = self._merged.batch(problems), []
+        ladder = Ladder(self._space.gram, batch, self._caps[:, batch.rows], self._settings)
+        owners, rows = problems.repeat(np.diff(batch.bounds)).astype(np.int32), batch.rows.astype(np.int32)
+        for C in self._study.falling:
+            for line, decisions, intercepts, verdicts in zip(
+                *ladder.descend_to(self._study.Cs[C]), strict=True
+            ):
+                support = line.nonzero()[0]
+                outcome = decisions if self._is_one_problem else rows[~(batch.target * decisions > 0)]
+                solved.append(
+                    _Solved(owners[support], rows[support], line[support], intercepts, verdicts, outcome)
+                )
+        return solved
+
+    def fitted(self, C: float, solved: _Solved) -> Any:
+        model = copy(self._model)
+        model.C = C
+        model._store(
+            self._X, collect(self._plain, solved[:3], solved.intercepts, np.ones(len(solved.intercepts)))
+        )
+        return model
+
+    def stand_in(self, C: float, solved: _Solved, rows: Array, held_out: Any) -> Any:
+        """It answers for these held-out rows only, and has the certificate of the worst pairs only."""
+        firsts, verdicts = self._merged.first_copies[rows], solved.verdicts
+        if self._is_one_problem:
+            decisions = np.empty(len(self._study.y))
+            decisions[self._merged.rows] = solved.outcome
+            model = knowing_decisions(self._model, decisions[firsts])
+        else:
+            doubtful = np.isin(firsts, solved.outcome, kind="table").nonzero()[0]
+            build = partial(self.fitted, C, solved)
+            model = knowing_winners(self._model, build, held_out, self._study.y[rows], doubtful)
+        worst = {verdicts["relative_gap"].argmax(), (verdicts["kkt_holds"] & verdicts["gap_closed"]).argmin()}
+        model.certificate_ = Certificate.combine(certificates(verdicts[list(worst)], convex=True))
+        return model

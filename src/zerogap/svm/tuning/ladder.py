@@ -1,16 +1,15 @@
-"""One binary problem on every fold and at every C, over a Gram matrix that is computed once and held.
+"""Some binary problems on every fold and at every C, over Gram matrices that are computed once and held.
 
 A fold only sets some caps to 0, and C only scales them. Going down the values of C, the last solution scaled
 to fit the new box is a feasible start whose values Kβ are already known. Where no multiplier meets the new
 cap, it is the solution. SMO runs on a float32 copy, and the float64 matrix has the last word.
 """
 
-import math
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from zerogap.arrays import EPSILON, Array
+from zerogap.arrays import EPSILON, Array, bounds_of
 from zerogap.backends.base import Blocks, Gram
 from zerogap.backends.cpu import smo
 from zerogap.backends.cpu.tiles import CANCELLATION_LIMIT
@@ -18,179 +17,227 @@ from zerogap.checking import kkt
 from zerogap.checking.audit import Audit
 from zerogap.checking.batch import Batch
 from zerogap.runtime.jit import REORDER, compiled
-from zerogap.runtime.simd import absolute, lanes, largest, load, maximum, splat
+from zerogap.runtime.simd import VECTOR_BYTES, absolute, lanes, largest, load, maximum, splat
+from zerogap.runtime.threads import parallel_map, spans
 from zerogap.solvers.working_set.loop import Settings, solve
 from zerogap.solvers.working_set.snapping import snap_if_all_bounded
 
 _PASSES = 5
-_STEPS_PER_VARIABLE = 12
+_STEPS_PER_VARIABLE, _LEAST_VARIABLES = 12, 500
 """A problem that needs more steps than this is better off with the working-set solver, which shrinks."""
 _NOISE = EPSILON * (1 + CANCELLATION_LIMIT)
 """The most relative noise that any layout leaves in a float64 kernel value."""
+_SINGLE_RANGE = 1e-12, 1e12
+"""The sizes of matrix that SMO can work with in float32."""
 
 
-def most_variables(cache_bytes: float) -> int:
-    """The largest problem to hold. Beyond a few thousand variables, SMO without shrinking is too slow."""
-    return min(3000, int(math.sqrt(cache_bytes / 2 / 12)))
-
-
-@dataclass(frozen=True)
-class Rung:
-    """Every fold's solution at one C."""
+class Rung(NamedTuple):
+    """The solutions at one C. Each array has a line for each fold."""
 
     coefficients: Array
-    margins: Array
-    """For classification, y·f(x). Both have a line for each fold and a column for each slot, held out or not."""
+    decisions: Array
+    """Both have a column for each slot, held out or not."""
     intercepts: Array
     verdicts: Array
+    """Both have a column for each problem."""
 
 
 class Ladder:
-    def __init__(self, gram: Gram, problem: Batch, caps: Array, settings: Settings) -> None:
-        """`caps` has each fold's cap for each of the problem's slots, at C = 1."""
-        self._gram, self._settings, (folds, slots) = gram, settings, caps.shape
-        self._sides = sides = len(problem.target) // slots
-        # Variables are held as (fold, side, slot), since SMO takes each fold's in one run.
-        self._signs = np.where(problem.upper > 0, 1.0, -1.0).reshape(sides, slots)
-        self._target, self._caps = problem.target.reshape(sides, slots), caps[:, None] * self._signs
-        self._beta = np.zeros((folds, sides, slots))
-        self._values = np.zeros((folds, slots))
-        self._strictness = np.zeros(folds)
-        self._shape = problem._replace(
-            bounds=np.arange(folds + 1) * slots,
-            rows=np.tile(problem.rows, folds),
-            target=_flat(np.broadcast_to(self._target, self._beta.shape)),
-            group=np.zeros(self._beta.size, np.int8),
-            totals=np.zeros((folds, 2)),
-        )
-        self._hold(np.tile(problem.rows, sides))
+    """An *instance* is one problem on one fold. Variables are held as (fold, side, slot), so each has one run."""
 
-    def _hold(self, rows: Array) -> None:
-        # Whole vectors, and no power of two, which would map a column to a single cache set.
-        padded = -(-len(rows) // 64) * 64
-        self._stride = stride = padded + 16
-        size, folds = padded * stride, len(self._beta)
-        self._double = self._gram.thread_space("held", size, np.dtype(np.float64))[:size]
-        single = self._gram.thread_space("held single", size + smo.WORK_ROWS * padded, np.dtype(np.float32))
-        self._single, self._work = single[:size], single[size:]
-        self._layout = np.zeros(folds, np.int64), np.full(folds, stride)
-        self._gram.fill_blocks(rows, np.array([0, len(rows)]), self._layout, self._double)
-        self._peak = _narrow(self._double, len(rows), stride, self._single)
+    def __init__(self, gram: Gram, batch: Batch, caps: Array, settings: Settings) -> None:
+        """`caps` has each fold's cap for each slot, at C = 1. A `batch` with two sides must be a single problem."""
+        self._gram, self._settings, (folds, slots) = gram, settings, caps.shape
+        self._sides = sides = len(batch.target) // slots
+        self._signs = np.where(batch.upper > 0, 1.0, -1.0).reshape(sides, slots)
+        self._target, self._caps = batch.target.reshape(sides, slots), caps[:, None] * self._signs
+        self._beta, self._values = np.zeros((folds, sides, slots)), np.zeros((folds, slots))
+        self._sizes = np.tile(np.diff(batch.bounds), folds)
+        self._strictness = np.zeros(len(self._sizes))
+        self._instances = batch._replace(
+            bounds=bounds_of(self._sizes),
+            rows=np.tile(batch.rows, folds),
+            target=_by_side(np.broadcast_to(self._target, self._beta.shape)),
+            group=np.zeros(self._beta.size, np.int8),
+            totals=np.zeros((len(self._sizes), 2)),
+        )
+        self._bounds, self._runs = batch.bounds, sides * self._instances.bounds
+        self._double, self._double_layout = self._room("held", np.diff(batch.bounds), np.float64)
+        self._single, layout = self._room("held single", sides * np.diff(batch.bounds), np.float32)
+        gram.fill_blocks(batch.rows, batch.bounds, self._double_layout, self._double)
+        peaks = np.empty(batch.problems)
+        _narrow(self._double, self._double_layout, batch.bounds, sides, self._single, layout, peaks)
+        self._peaks, self._single_layout = np.tile(peaks, folds), np.tile(layout, folds)
+
+    def _room(self, name: str, sizes: Array, kind: Any) -> tuple[Array, tuple[Array, Array]]:
+        """Memory for square matrices of these sizes, and their starts and strides."""
+        width = VECTOR_BYTES // np.dtype(kind).itemsize
+        padded = -(-sizes // width) * width
+        # A stride of a power of two would map a column to a single cache set.
+        ends = bounds_of(padded * (padded + 16))
+        return self._gram.thread_space(name, int(ends[-1]), np.dtype(kind))[: ends[-1]], (
+            ends[:-1],
+            padded + 16,
+        )
+
+    def _by_slot(self, figures: Array) -> Array:
+        """From one figure for each instance to (fold, slot)."""
+        return figures.repeat(self._sizes).reshape(self._values.shape)
 
     def descend_to(self, C: float) -> Rung:
-        """Solve every fold at a C that is no larger than the last."""
+        """Solve every instance at a C that is no larger than the last."""
         caps, tol = C * self._caps, self._settings.tol
-        lower, upper = np.minimum(caps, 0), np.maximum(caps, 0)
-        self._stale = np.empty(len(caps), np.bool_)
-        _shrink_into(*(part.reshape(len(caps), -1) for part in (caps, self._beta)), self._values, self._stale)
-        self._strictness[self._stale] = 0
-        batch = self._shape._replace(lower=_flat(lower), upper=_flat(upper))
-        audit = Audit(self._gram, batch, tol)
-        budgets = np.full(len(caps), _STEPS_PER_VARIABLE * self._target.size)
+        box = np.minimum(caps, 0), np.maximum(caps, 0)
+        stale = np.empty(len(self._sizes), np.bool_)
+        _shrink_into(
+            caps.ravel(), self._beta.reshape(-1), self._values.reshape(-1), self._instances.bounds, stale
+        )
+        self._strictness[stale] = 0
+        audit = Audit(
+            self._gram, self._instances._replace(lower=_by_side(box[0]), upper=_by_side(box[1])), tol
+        )
+        budgets = _STEPS_PER_VARIABLE * np.maximum(self._sides * self._sizes, _LEAST_VARIABLES)
+        budgets *= (_SINGLE_RANGE[0] < self._peaks) & (self._peaks < _SINGLE_RANGE[1])
         for _ in range(_PASSES):
             # A large C magnifies the least shortfall of a margin, so the stricter passes aim a little beyond.
             goals = tol * np.minimum(0.25**self._strictness, 0.8)
             cushions = goals * (self._strictness > 0)
-            budgets -= self._advance(audit.thresholds[:, 0], cushions, (lower, upper), goals, budgets)
+            steps = self._advance(audit.thresholds[:, 0], cushions, box, goals, budgets)
+            self._recompute(stale | (steps > 0), box)
             self._judge(audit, cushions)
-            budgets[audit.passed] = 0
+            stale[:], budgets = False, (budgets - steps) * ~audit.passed
             if not budgets.any():
                 break
             self._strictness += audit.verdicts["kkt_holds"] & ~audit.passed
-        for fold in (~audit.passed).nonzero()[0].tolist():
-            self._hand_over(fold, lower[fold].ravel(), upper[fold].ravel(), audit)
-        intercepts = audit.thresholds[:, 0]
-        margins = self._signs[0] * (self._values + intercepts[:, None])
-        return Rung(self._beta.sum(axis=1), margins, intercepts, audit.verdicts)
+        if (failed := ~audit.passed).any():
+            parallel_map(
+                lambda k: self._hand_over(k, box, audit), failed.nonzero()[0].tolist(), self._gram.threads
+            )
+            self._multiply(failed)
+        intercepts, folds = audit.thresholds[:, 0], len(caps)
+        decisions = self._values + self._by_slot(intercepts)
+        return Rung(
+            self._beta.sum(axis=1),
+            decisions,
+            intercepts.reshape(folds, -1),
+            audit.verdicts.reshape(folds, -1),
+        )
 
     def _advance(
         self, thresholds: Array, cushions: Array, box: tuple[Array, Array], goals: Array, budgets: Array
     ) -> Array:
-        """Run SMO on each fold that has a budget, recompute its values, and return the steps taken."""
-        folds = len(goals)
-        residual = self._target - (self._values + thresholds[:, None])[:, None]
-        residual += cushions[:, None, None] * self._signs
-        bounds, steps = np.arange(folds + 1) * self._target.size, np.zeros(folds, np.int64)
+        """Run SMO on each instance that has a budget, and return the steps taken."""
+        residual = self._target - (self._values + self._by_slot(thresholds))[:, None]
+        residual += self._by_slot(cushions)[:, None] * self._signs
+        steps, (starts, strides) = np.zeros(len(goals), np.int64), self._single_layout
         beta, residual, lower, upper = (part.reshape(-1) for part in (self._beta, residual, *box))
-        blocks = Blocks(bounds, beta, residual, lower, upper, self._shape.group, goals, budgets, steps)
-        smo.run_smo(self._single, self._layout, tuple(blocks), 0, self._work, self._settings.limits.stop)
+        blocks = tuple(
+            Blocks(self._runs, beta, residual, lower, upper, self._instances.group, goals, budgets, steps)
+        )
+
+        def run(span: tuple[int, int]) -> None:
+            own, stop = slice(*span), self._settings.limits.stop
+            work = self._gram.thread_space("work", smo.WORK_ROWS * int(strides.max()), self._single.dtype)
+            smo.run_smo(self._single, (starts[own], strides[own]), blocks, span[0], work, stop)
+
+        parallel_map(
+            run, spans(len(goals), (strides**2) @ (budgets > 0) / 4, self._gram.threads), self._gram.threads
+        )
+        return steps
+
+    def _recompute(self, moved: Array, box: tuple[Array, Array]) -> None:
         if self._sides == 2:
             # Multipliers on both sides of a row only cancel, and the model will hold their sum.
             self._beta = self._signs * np.maximum(self._signs * self._beta.sum(axis=1, keepdims=True), 0)
-        moved = (self._stale | (steps > 0)).nonzero()[0]
-        snap_if_all_bounded(bounds, self._beta.reshape(-1), lower, upper, moved)
-        self._recompute(moved)
-        self._stale[:] = False
-        return steps
+        snap_if_all_bounded(
+            self._runs, self._beta.reshape(-1), box[0].ravel(), box[1].ravel(), moved.nonzero()[0]
+        )
+        self._multiply(moved)
 
-    def _recompute(self, folds: Array) -> None:
-        _multiply(self._double, self._stride, self._beta.sum(axis=1), folds, self._values)
+    def _multiply(self, chosen: Array) -> None:
+        net = self._beta.sum(axis=1)
+        _multiply(
+            self._double, self._double_layout, self._bounds, net, chosen.reshape(len(net), -1), self._values
+        )
 
     def _judge(self, audit: Audit, cushions: Array) -> None:
-        beta, values = _flat(self._beta), self._values.ravel()
-        noise = (_NOISE * self._peak * np.abs(self._beta).sum(axis=(1, 2))).repeat(self._values.shape[1])
-        ledger, problems = (values, noise, np.ones(len(values), np.bool_)), np.arange(len(cushions))
+        beta, values = _by_side(self._beta), self._values.ravel()
+        masses = np.add.reduceat(np.abs(self._beta).ravel(), self._runs[:-1])
+        noise = (_NOISE * self._peaks * masses).repeat(self._sizes)
+        ledger, instances = (values, noise, np.ones(len(values), np.bool_)), np.arange(len(cushions))
         spare = np.empty(len(values) + 1, np.int64)
-        kkt.place_thresholds(tuple(audit.batch), beta, ledger, problems, cushions, audit.thresholds, spare)
+        kkt.place_thresholds(tuple(audit.batch), beta, ledger, instances, cushions, audit.thresholds, spare)
         audit.judge_exact(beta, values, noise, audit.thresholds)
 
-    def _hand_over(self, fold: int, lower: Array, upper: Array, audit: Audit) -> None:
-        shape, slots = self._shape, self._values.shape[1]
-        arrays = shape.rows[:slots], self._target.ravel(), lower, upper, shape.group[: len(lower)]
-        batch = Batch(shape.bounds[:2], *arrays, shape.totals[:1])
-        solution = solve(self._gram, batch, self._beta[fold].ravel(), self._settings, np.empty(0, np.int64))
-        self._beta[fold] = solution.beta.reshape(self._sides, slots)
-        audit.thresholds[fold], audit.verdicts[fold] = solution.thresholds[0], solution.verdicts[0]
-        self._recompute(np.array([fold]))
+    def _hand_over(self, instance: int, box: tuple[Array, Array], audit: Audit) -> None:
+        whole, run = self._instances, slice(*self._runs[instance : instance + 2])
+        rows, beta = whole.rows[slice(*whole.bounds[instance : instance + 2])], self._beta.reshape(-1)
+        variables = (part.ravel()[run] for part in (np.broadcast_to(self._target, self._beta.shape), *box))
+        target, lower, upper = (np.array(part) for part in variables)
+        batch = Batch(
+            np.array([0, len(rows)]), rows, target, lower, upper, whole.group[run], whole.totals[:1]
+        )
+        solution = solve(self._gram, batch, beta[run], self._settings, np.empty(0, np.int64))
+        beta[run] = solution.beta
+        audit.thresholds[instance], audit.verdicts[instance] = solution.thresholds[0], solution.verdicts[0]
 
 
-def _flat(variables: Array) -> Array:
+def _by_side(variables: Array) -> Array:
     """From (fold, side, slot) to a `Batch`'s order."""
-    return np.require(variables.swapaxes(0, 1).reshape(-1), requirements=["C", "W"])
+    return variables.swapaxes(0, 1).flatten()
 
 
 @compiled(fastmath=REORDER, allocates=False)
-def _multiply(matrix: Array, stride: int, net: Array, folds: Array, values: Array) -> None:
-    slots = net.shape[1]
-    for fold in folds:
-        for slot in range(slots):
-            values[fold, slot] = 0.0
-    # Every fold uses a row while it is in the cache.
-    for source in range(slots):
-        row = matrix[source * stride : source * stride + slots]
-        for fold in folds:
-            weight, sums = net[fold, source], values[fold]
-            for slot in range(slots if weight != 0 else 0):
-                sums[slot] += weight * row[slot]
+def _multiply(matrices: Array, layout: Any, bounds: Array, net: Array, chosen: Array, values: Array) -> None:
+    """Set the values of the `chosen` (fold, problem)s."""
+    for problem in range(len(bounds) - 1):
+        first, end = bounds[problem], bounds[problem + 1]
+        for fold in range(len(net)):
+            for slot in range(first, end if chosen[fold, problem] else first):
+                values[fold, slot] = 0.0
+        # Every fold uses a row while it is in the cache.
+        for source in range(end - first):
+            row = matrices[layout[0][problem] + source * layout[1][problem] :]
+            for fold in range(len(net)):
+                weight, sums = net[fold, first + source], values[fold, first:end]
+                for slot in range(len(sums) if weight != 0 and chosen[fold, problem] else 0):
+                    sums[slot] += weight * row[slot]
 
 
 @compiled(allocates=False)
-def _narrow(double: Array, size: int, stride: int, single: Array) -> float:
-    """Copy the matrix into float32, with zeros for padding. Returns about its largest entry's size."""
-    peak = splat(single, 0.0)
-    for row in range(size):
-        source, target = double[row * stride :], single[row * stride : (row + 1) * stride]
-        for column in range(size):
-            target[column] = source[column]
-        for column in range(size, stride):
-            target[column] = 0.0
-        for column in range(0, size, lanes(single)):
-            peak = maximum(absolute(load(target, column)), peak)
-    return float(largest(peak))
+def _narrow(
+    double: Array, wide: Any, bounds: Array, sides: int, single: Array, narrow: Any, peaks: Array
+) -> None:
+    """Copy each matrix into float32, once for each pair of sides, with zeros for padding. Note its largest entry."""
+    for problem in range(len(peaks)):
+        size, stride, peak = bounds[problem + 1] - bounds[problem], narrow[1][problem], splat(single, 0.0)
+        for row in range(sides * size):
+            source = double[wide[0][problem] + row % size * wide[1][problem] :]
+            target = single[narrow[0][problem] + row * stride :]
+            for side in range(sides):
+                own = target[side * size :]
+                for column in range(size):
+                    own[column] = source[column]
+            for column in range(sides * size, stride):
+                target[column] = 0.0
+            for column in range(0, size, lanes(single)):
+                peak = maximum(absolute(load(target, column)), peak)
+        peaks[problem] = largest(peak)
 
 
 @compiled(allocates=False)
-def _shrink_into(caps: Array, beta: Array, values: Array, shrunk: Array) -> None:
-    """Scale each fold's β and values down until β is within its signed `caps`, and note whose moved."""
-    for fold in range(len(caps)):
-        own, limits, excess = beta[fold], caps[fold], 1.0
-        for i in range(len(own)):
-            if abs(own[i]) > excess * abs(limits[i]):
-                excess = own[i] / limits[i]
-        shrunk[fold] = excess > 1
-        for i in range(len(own) * shrunk[fold]):
+def _shrink_into(caps: Array, beta: Array, values: Array, bounds: Array, shrunk: Array) -> None:
+    """Scale each instance's β and values down until β is within its signed `caps`, and note whose moved."""
+    sides = len(beta) // len(values)
+    for instance in range(len(shrunk)):
+        first, end, excess = bounds[instance], bounds[instance + 1], 1.0
+        for i in range(sides * first, sides * end):
+            if abs(beta[i]) > excess * abs(caps[i]):
+                excess = beta[i] / caps[i]
+        shrunk[instance] = excess > 1
+        for i in range(sides * first, sides * end * shrunk[instance]):
             # Those that set the scale land on their caps exactly.
-            scaled = own[i] / excess
-            own[i] = limits[i] if abs(scaled) >= (1 - 1e-14) * abs(limits[i]) else scaled
-        for slot in range(values.shape[1]):
-            values[fold, slot] /= excess
+            scaled = beta[i] / excess
+            beta[i] = caps[i] if abs(scaled) >= (1 - 1e-14) * abs(caps[i]) else scaled
+        for slot in range(first, end):
+            values[slot] /= excess

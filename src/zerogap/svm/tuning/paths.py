@@ -1,15 +1,16 @@
-"""The fits of one gamma on one fold, in falling order of C, each started from the last.
+"""The fits of one gamma on one fold, one by one.
 
-Scaled down with C, a solution stays feasible and keeps its support vectors, which makes it a better start
-than the one below it.
+They go from the middle C outwards, each started from the last. The costliest fits, at the two ends, then both
+have a start.
 """
 
 import time
+from copy import copy
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 
 from zerogap.certificate import Certificate, Status
 from zerogap.runtime.limits import Limits
@@ -36,25 +37,34 @@ class Trial:
         try:
             scores, error = study.score(model, held_out, place[2]), None
         except ValueError as failure:
-            scores, error = [np.nan] * len(study.scorers), failure
+            scores, error = [np.nan] * len(study.scorers.by_name), failure
         times = fit_time, time.perf_counter() - start
         return cls(place, scores, *times, replace(model.certificate_, parts=()), error)
 
 
 def walk(study: Study, gamma: int, fold: int, threads: int) -> list[Trial]:
-    model: Any = clone(study.template).set_params(gamma=study.gammas[gamma], warm_start=True, n_jobs=threads)
     X, weights = study.features(fold), study.training_weights(fold)
     held_out, trials = subset(X, study.folds[fold][1]), []
-    for C in study.falling:
-        start, model.C = time.perf_counter(), study.Cs[C]
+
+    def step(last: Any, C: int) -> Any:
+        start, model = time.perf_counter(), copy(last)
+        model.C = study.Cs[C]
         try:
             # Not `fit`, which would warn of each inaccurate fit, and on a cluster to nobody.
             with Limits(model.time_limit, model.max_iter) as limits:
                 model._fit(X, study.y, weights, limits)
         except ValueError as error:
-            trials.append(Trial((C, gamma, fold), [np.nan] * len(study.scorers), error=error))
-        else:
-            # Without convexity the start decides the model, and the refit will start from nothing.
-            model.warm_start = model.certificate_.status is Status.optimal
-            trials.append(Trial.scored(study, (C, gamma, fold), model, held_out, time.perf_counter() - start))
+            trials.append(Trial((C, gamma, fold), [np.nan] * len(study.scorers.by_name), error=error))
+            return last
+        trials.append(Trial.scored(study, (C, gamma, fold), model, held_out, time.perf_counter() - start))
+        # Without convexity the start decides the model, and the refit will start from nothing.
+        # With it, these rows' kernel need not be shown positive semidefinite again.
+        model.warm_start = model.certificate_.status is Status.optimal
+        model.assume_psd |= model.warm_start
+        return model
+
+    falling, middle = study.falling, len(study.Cs) // 2
+    first = step(study.estimator(gamma, threads), falling[middle])
+    for outwards in (falling[:middle][::-1], falling[middle + 1 :]):
+        reduce(step, outwards, first)
     return trials

@@ -13,11 +13,13 @@ from zerogap.svm.tuning.paths import Trial
 from zerogap.svm.tuning.study import Study
 
 
-def tabulate(study: Study, trials: list[Trial], searches_gamma: bool) -> dict[str, Any]:
+def tabulate(study: Study, trials: list[Trial]) -> dict[str, Any]:
     """One row for each candidate, with gamma varying fastest."""
     trials = sorted(trials, key=lambda trial: trial.place)
     _report_failures(trials, study.template.tol)
-    candidates = [{"C": C} | ({"gamma": g} if searches_gamma else {}) for C in study.Cs for g in study.gammas]
+    candidates = [
+        {"C": C} | ({"gamma": g} if study.searches_gamma else {}) for C in study.Cs for g in study.gammas
+    ]
 
     def by_fold(values: list[float]) -> Any:
         return np.reshape(values, (len(candidates), len(study.folds)))
@@ -31,7 +33,7 @@ def tabulate(study: Study, trials: list[Trial], searches_gamma: bool) -> dict[st
         dtype = object if any(isinstance(value, str) for value in values) else None
         table[f"param_{name}"] = np.ma.masked_array(values, mask=False, dtype=dtype)
     table["params"] = candidates
-    for index, name in enumerate(study.scorers):
+    for index, name in enumerate(study.scorers.by_name):
         scores = by_fold([trial.scores[index] for trial in trials])
         table |= {f"split{fold}_test_{name}": column for fold, column in enumerate(scores.T)}
         means = scores.mean(axis=1)

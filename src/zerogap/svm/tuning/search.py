@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from itertools import chain
 from typing import Any
 
 import joblib
@@ -10,7 +11,7 @@ from tqdm import tqdm
 from zerogap.backends.dask.connection import connect
 from zerogap.backends.remote import as_remote
 from zerogap.runtime.threads import parallel_map, thread_count
-from zerogap.svm.tuning.held import climb, suits_holding
+from zerogap.svm.tuning.held import climb, may_hold
 from zerogap.svm.tuning.paths import Trial, walk
 from zerogap.svm.tuning.study import Study
 
@@ -47,17 +48,19 @@ def search(study: Study, scheduler: str | None, verbose: bool) -> list[Trial]:
 def _tasks(study: Study, least: int) -> list[Task]:
     """Folds that can share a held matrix go together, unless that leaves fewer than `least` tasks."""
     folds, tasks = list(range(len(study.folds))), []
-    shared = study.preprocess is None and len(study.gammas) >= least and suits_holding(study)
+    may_share = study.preprocess is None and len(study.gammas) >= least and may_hold(study)
     # The larger gammas of a rising list take longest, so they go first.
     for index, gamma in reversed(list(enumerate(study.gammas))):
-        tasks += [(index, folds)] if shared and gamma != "scale" else [(index, [fold]) for fold in folds]
+        shares = may_share and not (gamma == "scale" and study.searches_gamma)
+        tasks += [(index, folds)] if shares else [(index, [fold]) for fold in folds]
     return tasks
 
 
 def _run(study: Study, task: Task, threads: int) -> list[Trial]:
     gamma, folds = task
-    trials = climb(study, gamma, folds, threads) if suits_holding(study) else None
-    return trials or [trial for fold in folds for trial in walk(study, gamma, fold, threads)]
+    if may_hold(study) and (trials := climb(study, gamma, folds, threads)):
+        return trials
+    return list(chain(*parallel_map(lambda fold: walk(study, gamma, fold, threads), folds, threads)))
 
 
 def _joblib_client() -> Any:

@@ -2,10 +2,10 @@
 
 A fold is the whole data with the other rows weighted 0. Such a row has no multiplier and no say in
 gamma="scale" or in balanced class weights, so the model is the one that the training rows alone would give.
-Rows keep their numbers, and one fold's multipliers can start another's.
+Rows keep their numbers, so folds can share a Gram matrix, and rows on a cluster stay where they are.
 """
 
-from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,9 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from zerogap.arrays import Array
+from zerogap.svm.tuning.scorers import Scorers
+
+GAMMA_KERNELS = "rbf", "poly", "sigmoid"
 
 
 def subset(X: Any, rows: Array) -> Any:
@@ -39,15 +42,25 @@ class Study:
     y: Array
     weights: Array | None
     folds: list[tuple[Array, Array]]
-    scorers: Mapping[str, Callable[..., float]]
+    scorers: Scorers
     preprocess: Any
     Cs: list[float]
     gammas: list[Any]
 
     @property
+    def searches_gamma(self) -> bool:
+        return self.template.kernel in GAMMA_KERNELS
+
+    @property
     def falling(self) -> list[int]:
         """The positions of `Cs`, from the largest to the smallest."""
         return sorted(range(len(self.Cs)), key=self.Cs.__getitem__, reverse=True)
+
+    def estimator(self, gamma: int, threads: int) -> Any:
+        """An unfitted one, made more cheaply than by `clone`."""
+        model = copy(self.template)
+        model.gamma, model.n_jobs = self.gammas[gamma], threads
+        return model
 
     def features(self, fold: int) -> Any:
         """Every row, through a preprocessor that has seen only this fold's training rows."""
@@ -62,15 +75,6 @@ class Study:
 
     def score(self, model: Any, held_out: Any, fold: int) -> list[float]:
         rows = self.folds[fold][1]
-        options = {} if self.weights is None else {"sample_weight": self.weights[rows]}
-        return [_score(scorer, (model, held_out, self.y[rows]), options) for scorer in self.scorers.values()]
-
-
-def _score(scorer: Callable[..., float], arguments: tuple[Any, ...], options: dict[str, Array]) -> float:
-    try:
-        return float(scorer(*arguments, **options))
-    except TypeError as error:
-        # Some metrics, such as the largest error, have no weighted form.
-        if not (options and "sample_weight" in str(error)):
-            raise
-        return float(scorer(*arguments))
+        return self.scorers(
+            model, held_out, self.y[rows], None if self.weights is None else self.weights[rows]
+        )
