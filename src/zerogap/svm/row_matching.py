@@ -55,7 +55,7 @@ def with_training_rows(
         if X.shape[1] > model.n_features_in_:
             model = widened(model, X.shape[1])
         X = matched_in_width(model, X)[1]
-        support = _match(model, sp.csr_array(X), np.where(weights > 0, labels, -1), weights, targets)
+        support = _match(model, X, np.where(weights > 0, labels, -1), weights, targets)
         coefficients, vectors = replace(coefficients, support=support), X[support]
     matched = assemble(
         plain(model),
@@ -87,23 +87,28 @@ def _follow_single_precision(model: Any, labels: Array, weights: Array) -> None:
             return np.float32(value).astype(np.float64)
 
     def shows(observed: Array, stated: Any, rounded: Any) -> bool:
-        return bool((np.isclose(observed, rounded, 1e-11, 0) & ~np.isclose(observed, stated, 1e-11, 0)).any())
+        with np.errstate(invalid="ignore"):
+            is_rounded, is_stated = (
+                np.abs(observed - value) < 1e-11 * observed for value in (rounded, stated)
+            )
+        return bool((is_rounded & ~is_stated).any())
 
     coefficients = coefficients_of(model)
-    sizes, factors = abs(coefficients.by_problem()), np.ones(1)
-    if not sizes.nnz:
+    sizes, factors = np.abs(coefficients.matrix), np.ones(1)
+    if not sizes.any():
         return
     if is_classifier(model):
         factors = validation.class_weights(model.class_weight, model.classes_, labels, weights)
-    own = factors.repeat(coefficients.counts)[sizes.row]
-    if hasattr(model, "C") and shows(sizes.data, model.C * own, single(model.C) * single(own)):
+    own = factors.repeat(coefficients.counts)
+    if hasattr(model, "C") and shows(sizes, model.C * own, single(model.C) * single(own)):
         model.C = float(single(model.C))
         if getattr(model, "class_weight", None) is not None:
             model.class_weight = dict(zip(model.classes_.tolist(), single(factors).tolist(), strict=True))
     if hasattr(model, "nu"):
+        by_problem = abs(coefficients.by_problem())
         totals, (first, second) = np.bincount(labels, weights, 2), class_pairs(len(factors))
-        caps = sizes.max(axis=0).toarray().ravel() if is_classifier(model) else getattr(model, "C", 1.0)
-        shares = sizes.sum(axis=0) / np.maximum(caps * (totals[first] + totals[second]), 1e-300)
+        caps = by_problem.max(axis=0).toarray().ravel() if is_classifier(model) else getattr(model, "C", 1.0)
+        shares = by_problem.sum(axis=0) / np.maximum(caps * (totals[first] + totals[second]), 1e-300)
         if shows(shares, model.nu, single(model.nu)):
             model.nu = float(single(model.nu))
 
@@ -121,9 +126,7 @@ def _match(model: Any, rows: Matrix, labels: Array, weights: Array, targets: Arr
         keys[by_key].searchsorted(own_keys + reach, "right"),
     )
     own_labels = np.arange(len(coefficients.counts)).repeat(coefficients.counts)
-    _, twins, copies = np.unique(
-        np.column_stack((own_keys, own_labels)), axis=0, return_inverse=True, return_counts=True
-    )
+    _, twins, copies = np.unique(own_keys + 1j * own_labels, return_inverse=True, return_counts=True)
     support, free = np.full(len(own_keys), -1), np.ones(len(keys), np.bool_)
     lone = np.flatnonzero((ends - starts == 1) & (copies[twins] == 1))
     lone = lone[np.unique(by_key[starts[lone]], return_index=True)[1]]
@@ -163,7 +166,7 @@ def _direction(vectors: Matrix) -> Array:
 
 def _distances(rows: Matrix, vectors: Matrix) -> Array:
     """For each pair, the largest difference in a feature, in units of the first digit of the vector's value."""
-    differences = abs(rows - vectors).tocoo()
+    differences = abs(sp.csr_array(rows) - vectors).tocoo()
     distances = np.zeros(rows.shape[0])
     if differences.nnz:
         with np.errstate(divide="ignore", over="ignore"):
@@ -184,10 +187,16 @@ def _rounding_to(rows: Matrix, vectors: Matrix, needed: int) -> Array:
 def _require_same_function(printed: Any, matched: Any) -> None:
     """The certificate is of the model with unrounded vectors, and must say something of the file's."""
     rows = sp.csr_array(matched.support_vectors_)
-    if (rows != sp.csr_array(printed.support_vectors_)).nnz:
-        ours, theirs = (model._predictor().decisions(rows) for model in (matched, printed))
-        if (change := np.abs(ours - theirs).max()) > matched.tol:
-            raise InputError(
-                f"The file's support vectors are rounded so far that decision values move by {change:.2g}, more "
-                f"than tol={matched.tol:g}, so it is not the model that was solved. Scale the features, or raise tol."
-            )
+    if not (shifts := rows - sp.csr_array(printed.support_vectors_)).nnz:
+        return
+    if matched.kernel == "rbf":
+        # This kernel's slope is under √γ, which nearly always settles it.
+        sizes = np.abs(coefficients_of(matched).matrix).max(axis=0).repeat(np.diff(shifts.indptr))
+        if matched._gamma**0.5 * (sizes @ np.abs(shifts.data)) <= matched.tol:
+            return
+    ours, theirs = (model._predictor().decisions(rows) for model in (matched, printed))
+    if (change := np.abs(ours - theirs).max()) > matched.tol:
+        raise InputError(
+            f"The file's support vectors are rounded so far that decision values move by {change:.2g}, more "
+            f"than tol={matched.tol:g}, so it is not the model that was solved. Scale the features, or raise tol."
+        )

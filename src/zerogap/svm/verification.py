@@ -57,6 +57,7 @@ def claim_of(model: Any, X: Any, y: Any, sample_weight: Any, parameters: dict[st
     elif "support_" not in vars(model):
         check_is_fitted(model, "support_")
     _require_own_kernel(model, parameters)
+    stated = {"C", "nu", "epsilon", "tol", *parameters}
     if is_imported(model):
         (model, X), parameters = with_training_rows(model, X, y, sample_weight, **parameters), {}
     twin = getattr(zerogap, model_name(model))()
@@ -67,7 +68,6 @@ def claim_of(model: Any, X: Any, y: Any, sample_weight: Any, parameters: dict[st
         twin.class_weight = dict(zip(model.classes_.tolist(), model.class_weight_, strict=True))
     if parameters:
         twin.set_params(**parameters)
-    stated = {"C", "nu", "epsilon", "tol", *parameters}
     check_parameters(twin, {name: RULES[name] for name in stated & RULES.keys()})
     return Claim(model, twin, X, y, sample_weight)
 
