@@ -299,15 +299,19 @@ def test_a_new_process_skips_unused_libraries_and_loses_no_output(run, iris):
     assert subprocess.run([*command, "absent"], capture_output=True).returncode == 1
 
 
-def test_a_deferred_library_is_there_when_scikit_learn_needs_it():
-    script = """
-from zerogap.cli.startup import import_sklearn_quickly
-import_sklearn_quickly()
-import scipy, sklearn.utils.fixes as fixes, sklearn.model_selection
-assert scipy.stats.rankdata([5, 3]).tolist() == [2, 1]
-assert not hasattr(fixes, "pd") or fixes.pd.Series([1]).size == 1
+@pytest.mark.parametrize("also", ["pass", "from scipy.stats.distributions import norm"])
+def test_a_deferred_library_is_there_when_scikit_learn_needs_it(also):
+    script = f"""
+from zerogap.cli.startup import quick_imports
+with quick_imports():
+    import pandas, sklearn.preprocessing
+    from scipy.stats import rankdata
+    {also}
+import scipy.stats
+assert rankdata([5, 3]).tolist() == [2, 1] and scipy.stats.norm.cdf(0) == 0.5
+assert sklearn.preprocessing.quantile_transform(pandas.DataFrame([1.0, 2, 4]), output_distribution="normal")[1] == 0
 """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    subprocess.run([sys.executable, "-W", "ignore", "-c", script], check=True)
 
 
 def test_a_dash_is_a_standard_stream(run, iris, monkeypatch):

@@ -9,7 +9,7 @@ from typing import Any
 
 from zerogap.cli.arguments import add_data_arguments, add_machine_arguments, check_output, make_parser
 from zerogap.cli.printing import describe_scores, print_json
-from zerogap.cli.startup import import_sklearn_quickly
+from zerogap.cli.startup import quick_imports
 from zerogap.errors import InputError
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".parquet", ".pq", ".xlsx", ".xls", ".xlsm", ".xlsb", ".ods")
@@ -34,9 +34,9 @@ def run(argv: Sequence[str]) -> int:
         arguments.output = None
     check_output(arguments.output, arguments.model, arguments.data)
 
-    import_sklearn_quickly()
-    from zerogap.cli.inputs import open_model_with_data
-    from zerogap.svm.scoring import task_scores
+    with quick_imports():
+        from zerogap.cli.inputs import open_model_with_data
+        from zerogap.svm.scoring import task_scores
 
     opened = open_model_with_data(arguments, training_rows=False)
     dataset, results = opened.dataset, _results(opened.estimator, opened.X, arguments)
@@ -65,7 +65,7 @@ def _are_real(targets: Any, estimator: Any) -> bool:
     if not hasattr(estimator, "classes_"):
         return True
     classes = set(estimator.classes_.tolist())
-    return 2 * sum(target in classes for target in targets.tolist()) > len(targets)
+    return 2 * sum(map(classes.__contains__, targets.tolist())) > len(targets)
 
 
 def _results(estimator: Any, X: Any, arguments: argparse.Namespace) -> dict[str, Any]:

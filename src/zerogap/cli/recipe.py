@@ -21,6 +21,7 @@ from zerogap.io.encoding import Encoder
 from zerogap.io.model_file import StoredModel
 from zerogap.io.schema import Dataset
 from zerogap.svm.scoring import ONE_SIDED_SCORES, Folds, make_folds, named_scorer
+from zerogap.svm.tuning.estimators import SVCCV, SVRCV
 
 FOLDS = 5
 _FITS_IN_A_SEARCH = 100
@@ -153,7 +154,7 @@ def _tuner(name: str, arguments: argparse.Namespace, parameters: dict[str, Any])
     grid = {"Cs": arguments.Cs, "gammas": arguments.gammas}
     grid |= {f"{name}s": [parameters[name]] for name in ("C", "gamma") if name in parameters}
     searched = {name: values for name, values in grid.items() if values}
-    return getattr(zerogap, f"{name}CV")(cv=arguments.cv or FOLDS, **fixed, **searched)
+    return (SVCCV if name == "SVC" else SVRCV)(cv=arguments.cv or FOLDS, **fixed, **searched)
 
 
 def _default_model(task: str, has_nu: bool) -> str:

@@ -14,7 +14,7 @@ from zerogap.cli.arguments import (
     make_parser,
 )
 from zerogap.cli.printing import print_json, tell
-from zerogap.cli.startup import import_sklearn_quickly
+from zerogap.cli.startup import quick_imports
 from zerogap.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,7 +48,6 @@ def run(argv: Sequence[str]) -> int:
     if len({Path(path).resolve() for path in outputs}) < len(outputs):
         raise InputError("-o and --rows name the same file")
 
-    import_sklearn_quickly()
     explanation = _explain(arguments)
     if arguments.rows:
         from zerogap.io.tables.writing import write_table
@@ -69,9 +68,10 @@ def _explain(arguments: argparse.Namespace) -> "Explanation":
     """An explanation that speaks of the data file's own rows, columns and units."""
     import numpy as np
 
-    from zerogap.cli.inputs import open_model_with_data
-    from zerogap.svm.explanation.explain import explain
-    from zerogap.svm.explanation.names import Names
+    with quick_imports():
+        from zerogap.cli.inputs import open_model_with_data
+        from zerogap.svm.explanation.explain import explain
+        from zerogap.svm.explanation.names import Names
 
     opened = open_model_with_data(arguments, training_rows=True)
     dataset, width, units = opened.dataset, opened.X.shape[1], None

@@ -4,14 +4,12 @@ import atexit
 import gc
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
-
-_RARELY_USED = ("scipy.stats", "pandas")
-"""scikit-learn imports these at its start, which takes twice as long as all the rest of it."""
 
 
 def run_as_process(command: Callable[[], int]) -> int:
@@ -32,8 +30,16 @@ def run_as_process(command: Callable[[], int]) -> int:
     return status
 
 
-class _Deferred(ModuleType):
-    """Stands for a module, and imports it when something asks for its contents."""
+class _StandIn(ModuleType):
+    """Stands for a package, and imports it when its contents are asked for."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        vars(self)["__path__"] = self._folders()
+
+    def _folders(self) -> Iterator[str]:
+        """Every `from ... import` asks for `__path__`, but only the import of a submodule reads it."""
+        yield from self.__getattr__("__path__")
 
     def withdraw(self) -> None:
         if sys.modules.get(self.__name__) is self:
@@ -44,12 +50,17 @@ class _Deferred(ModuleType):
         return getattr(import_module(self.__name__), name)
 
 
-def import_sklearn_quickly() -> None:
-    """Call this before anything imports an estimator."""
-    deferred = [_Deferred(name) for name in _RARELY_USED if name not in sys.modules and find_spec(name)]
-    sys.modules.update({module.__name__: module for module in deferred})
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    """scikit-learn imports `scipy.stats` and pandas, which take twice as long as the rest and are rarely used."""
+    stats, pandas = _StandIn("scipy.stats"), _StandIn("pandas")
+    # The one function that it imports by name.
+    vars(stats)["rankdata"] = lambda *args, **options: stats.__getattr__("rankdata")(*args, **options)
+    for package in (stats, pandas):
+        if package.__name__ not in sys.modules and find_spec(package.__name__):
+            sys.modules[package.__name__] = package
     try:
-        import_module("sklearn.base")
+        yield
     finally:
-        for module in deferred:
-            module.withdraw()
+        stats.withdraw()
+        pandas.withdraw()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from zerogap.cli.arguments import check_output
 from zerogap.cli.libsvm_flags import Flag, choice, parse_flags
-from zerogap.cli.startup import import_sklearn_quickly
+from zerogap.cli.startup import quick_imports
 from zerogap.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,13 +28,13 @@ def run(argv: Sequence[str]) -> int:
     options, (data_path, model_path, output) = parse_flags(argv, FLAGS, USAGE, file_counts=[3])
     check_output(output, data_path, model_path)
 
-    import_sklearn_quickly()
-    from zerogap.cli.libsvm_results import regression_measures
-    from zerogap.io.container import SIGNATURE
-    from zerogap.io.libsvm_data import read_libsvm
-    from zerogap.io.libsvm_model import is_libsvm_model, parse_libsvm_model
-    from zerogap.io.source import read_bytes
-    from zerogap.runtime.files import write_atomically
+    with quick_imports():
+        from zerogap.cli.libsvm_results import regression_measures
+        from zerogap.io.container import SIGNATURE
+        from zerogap.io.libsvm_data import read_libsvm
+        from zerogap.io.libsvm_model import is_libsvm_model, parse_libsvm_model
+        from zerogap.io.source import read_bytes
+        from zerogap.runtime.files import write_atomically
 
     if not is_libsvm_model(content := read_bytes(model_path)):
         advice = "the files go in the order DATA MODEL OUTPUT"
@@ -95,9 +95,11 @@ def _predict(model: "LibsvmModel", data: "LibsvmData", with_chances: bool) -> "t
 
 
 def _text(model: "LibsvmModel", predicted: "Array", chances: "Array | None") -> str:
-    if chances is None:
-        return "".join(f"{value:.17g}\n" for value in predicted.tolist())
-    names = ["labels", *map(str, model.header["label"])] if model.is_classifier else ["label normal outlier"]
-    layout = "%d" + " %g" * chances.shape[1] + "\n"
-    rows = (layout % (label, *row) for label, row in zip(predicted.tolist(), chances.tolist(), strict=True))
-    return " ".join(names) + "\n" + "".join(rows)
+    import numpy as np
+
+    header, layout, cells = "", "%.17g" if model.is_regressor else "%d", predicted
+    if chances is not None:
+        names = ["labels", *model.header["label"]] if model.is_classifier else ["label normal outlier"]
+        header, cells = " ".join(map(str, names)) + "\n", np.column_stack((predicted, chances))
+        layout += " %g" * chances.shape[1]
+    return header + f"{layout}\n" * len(predicted) % tuple(cells.ravel().tolist())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from zerogap.cli.arguments import check_output
 from zerogap.cli.libsvm_flags import Flag, choice, integer, number, parse_flags, such_that
-from zerogap.cli.startup import import_sklearn_quickly
+from zerogap.cli.startup import quick_imports
 
 USAGE = """usage: zerogap svm-train [options] DATA [MODEL]
 
@@ -57,10 +57,10 @@ def run(argv: Sequence[str]) -> int:
     if not options["folds"]:
         check_output(output, path)
 
-    import_sklearn_quickly()
-    from zerogap.cli.libsvm_training import Job
-    from zerogap.io.libsvm_data import read_libsvm
-    from zerogap.io.libsvm_model import write_libsvm_model
+    with quick_imports():
+        from zerogap.cli.libsvm_training import Job
+        from zerogap.io.libsvm_data import read_libsvm
+        from zerogap.io.libsvm_model import write_libsvm_model
 
     job = Job(options, read_libsvm(path))
     if options["folds"]:

@@ -17,7 +17,7 @@ from zerogap.cli.arguments import (
     flag,
     make_parser,
 )
-from zerogap.cli.startup import import_sklearn_quickly
+from zerogap.cli.startup import quick_imports
 from zerogap.errors import InputError
 from zerogap.io.options import Task
 
@@ -41,8 +41,8 @@ def run(argv: Sequence[str]) -> int:
         if getattr(arguments, many) and (not arguments.tune or getattr(arguments, one) is not None):
             raise InputError(f"--{many} goes with --tune, and without {flag(one)}")
 
-    import_sklearn_quickly()
-    from zerogap.cli.training import train
+    with quick_imports():
+        from zerogap.cli.training import train
 
     train(arguments, data_options(arguments, task=task, precomputed=arguments.kernel == "precomputed"))
     return 0

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from zerogap.runtime.files import PathLike
 
 _DEFAULTS = DataOptions()
 _TABLE_OPTIONS = ("target", "drop", "keep", "group", "categorical", "na", "sheet", "header", "decimal")
+_LABEL = re.compile(rb"[-+]?[\d.]+(?:[eE][-+]?\d+)?")
 # Loose enough that a faulty LIBSVM file gets LIBSVM's error, but a table with a time of day does not pass.
 _PAIRS = re.compile(rb"(?:\S+\s+)?(?:-?\d+|qid):\s*(?:[^\s,;:]*$|[^\s:;]*\s+\d+:|[^\s,;:]+ )")
 
@@ -29,7 +31,9 @@ def read_training_data(path: PathLike, options: DataOptions = _DEFAULTS) -> Data
         from zerogap.io.tables.examples import training_examples
         from zerogap.io.tables.reading import parse_table
 
-        return training_examples(parse_table(content, str(path), options), options)
+        table = parse_table(content, str(path), options)
+        del content
+        return training_examples(table, options)
     data = _parse(content, path, options)
     if not data.entries.nnz:
         raise InputError(f"{path} has labels but no features")
@@ -65,7 +69,9 @@ def read_model_input(
         from zerogap.io.tables.examples import matched_examples
         from zerogap.io.tables.reading import parse_table
 
-        return matched_examples(parse_table(content, str(path), options), schema, options, need_target)
+        table = parse_table(content, str(path), options)
+        del content
+        return matched_examples(table, schema, options, need_target)
     if schema.encoded:
         raise InputError(f"{path} is a LIBSVM file, but the model was trained on the columns of a table")
     data = _parse(content, path, options)
@@ -81,10 +87,12 @@ def read_model_input(
 def _is_libsvm(content: bytes, path: PathLike, expected: bool = True) -> bool:
     if content.startswith((b"PK\x03\x04", b"PAR1")) or not re.search(rb"\S", content):
         return False
-    head = content[: 1 << 20].removeprefix(b"\xef\xbb\xbf").splitlines()[:1000]
-    lines = [line for raw in head if (line := raw.partition(b"#")[0].strip()[:200])]
+    head = content[: 1 << 20].removeprefix(b"\xef\xbb\xbf")
+    lines = (
+        found[0].partition(b"#")[0].strip()[:200] for found in islice(re.finditer(rb"[^\r\n]+", head), 1000)
+    )
     # A label alone is a LIBSVM row too, and so is a table of one column.
-    telling = [line for line in lines if not re.fullmatch(rb"[-+]?[\d.]+(?:[eE][-+]?\d+)?", line)][:20]
+    telling = list(islice((line for line in lines if line and not _LABEL.fullmatch(line)), 20))
     is_named_table = bool({".csv", ".tsv"} & {suffix.lower() for suffix in Path(path).suffixes})
     if not telling:
         return expected and not is_named_table

@@ -112,7 +112,9 @@ def from_record(record: Mapping[str, Any]) -> Any:
 
 
 def _restore_tuner(tuner: Any, record: Mapping[str, Any]) -> None:
-    scorers = tuner._scorers(tuner._template())
+    from zerogap.svm.tuning.scorers import Scorers
+
+    scorers = Scorers(tuner._template(), tuner.scoring).by_name
     tuner.scorer_, tuner.preprocessor_ = scorers.get(tuner._metric) or scorers["score"], None
     if "best_model" in record:
         tuner.best_estimator_ = from_record(record["best_model"])

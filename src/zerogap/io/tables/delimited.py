@@ -20,7 +20,7 @@ _SEPARATORS = "\t;|,"
 
 
 def read_delimited(
-    content: bytes, source: str, header: int | None, encoding: str, threads: int
+    content: bytes, source: str, header: int | None, encoding: str, n_jobs: int | None
 ) -> tuple[Layout, list[Cells], str]:
     """Return the layout, the columns below the header (blank rows included) and the separator."""
     content = _as_utf8(content, encoding, source)
@@ -28,8 +28,9 @@ def read_delimited(
         # Excel obeys this line and does not count it as a row.
         content, separator = content[declared.end() :], declared[1].decode()
     else:
-        separator = max(_SEPARATORS, key=lambda candidate: _regularity(content, candidate))
-        if not _regularity(content, separator) and _is_spaced(content):
+        scores = {candidate: _regularity(content, candidate) for candidate in _SEPARATORS}
+        separator = max(scores, key=scores.__getitem__)
+        if not scores[separator] and _is_spaced(content):
             separator = " "
     head = _head(content, separator, (header or 0) + SAMPLE_ROWS)
     layout = find_layout([record for record, _ in head], header, source)
@@ -49,7 +50,7 @@ def read_delimited(
             f"{source}: row {layout.skipped} names {len(layout.names)} columns, but the rows below have "
             f"{width} fields; name every column, and put values that hold {separator!r} in quotes"
         )
-    grid = split_cells(content, start, separator, max(width, named), threads)
+    grid = split_cells(content, start, separator, max(width, named), n_jobs)
     _check_rows(grid, content, separator, named, layout.skipped + 1, source)
     return layout, grid.columns, separator
 

@@ -15,9 +15,9 @@ from zerogap.io.spelling import fold
 from zerogap.io.tables.columns import ColumnReader, Reading, is_row_label, looks_like_identifier
 from zerogap.io.tables.faults import usable_rows
 from zerogap.io.tables.numbers import matches
-from zerogap.io.tables.table import Column, NameIndex, Table, listed, named_rows
+from zerogap.io.tables.table import Column, NameIndex, Table, column_threads, listed, named_rows
 from zerogap.io.targets import infer_task, numeric_target
-from zerogap.runtime.threads import parallel_map, thread_count
+from zerogap.runtime.threads import parallel_map
 
 
 def training_examples(table: Table, options: DataOptions) -> Dataset:
@@ -38,7 +38,7 @@ def training_examples(table: Table, options: DataOptions) -> Dataset:
         except InputError as error:
             return error
 
-    outcomes = parallel_map(read, [*columns, *targets], thread_count(options.n_jobs))
+    outcomes = parallel_map(read, [*columns, *targets], column_threads(len(table.rows), options.n_jobs))
     if errors := [str(outcome) for outcome in outcomes if isinstance(outcome, InputError)]:
         raise InputError("\n".join(errors[:10]))
     readings = [outcome for outcome in outcomes if isinstance(outcome, Reading)]
@@ -88,7 +88,9 @@ def matched_examples(table: Table, schema: Schema, options: DataOptions, need_ta
     columns, target_column = _match_columns(table, schema, options)
     kinds: list[Kind] = list(schema.kinds.values()) or ["number"] * len(columns)
     pairs = list(zip(columns, kinds, strict=True))
-    readings = parallel_map(lambda pair: reader.read(*pair), pairs, thread_count(options.n_jobs))
+    readings = parallel_map(
+        lambda pair: reader.read(*pair), pairs, column_threads(len(table.rows), options.n_jobs)
+    )
     if need_target and target_column is None and schema.task != "one-class":
         raise InputError(
             f"{table.source} lacks the target column {quoted(schema.target or '')}; see --target"

@@ -108,7 +108,8 @@ def _read_plain(cells: Cells, mark: str) -> Array | None:
             return None
         cells = pc.replace_substring(cells, ",", ".")
     try:
-        cells[:100].cast(pa.float64())  # failing on a whole column of words is slow
+        if len(cells) > 1000:
+            cells[:100].cast(pa.float64())  # failing on a whole column of words is slow
         return to_numpy(cells.cast(pa.float64()), np.float64, math.nan)
     except pa.ArrowInvalid:
         return None

@@ -16,8 +16,17 @@ from zerogap.io.source import quoted
 from zerogap.io.tables.delimited import read_delimited
 from zerogap.io.tables.header import Layout, column_names
 from zerogap.io.tables.numbers import read_numbers
-from zerogap.io.tables.table import TEXT, Column, Table, blank_out, from_numpy, listed, to_numpy
-from zerogap.runtime.threads import parallel_map, thread_count
+from zerogap.io.tables.table import (
+    TEXT,
+    Column,
+    Table,
+    blank_out,
+    column_threads,
+    from_numpy,
+    listed,
+    to_numpy,
+)
+from zerogap.runtime.threads import parallel_map
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|mean|average):?", re.IGNORECASE)
@@ -25,8 +34,7 @@ _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|mean|average):?", re.IGN
 
 def parse_table(content: bytes, source: str, options: DataOptions) -> Table:
     """Read a table, whose kind is told by its content. Blank rows and blank unnamed columns are left out."""
-    threads, separator = thread_count(options.n_jobs), ""
-    is_parquet = bool(re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", content))
+    separator, is_parquet = "", bool(re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", content))
     if content.startswith(_WORKBOOK_SIGNATURES):
         from zerogap.io.tables.workbook import read_workbook
 
@@ -38,8 +46,11 @@ def parse_table(content: bytes, source: str, options: DataOptions) -> Table:
     elif re.match(rb'\s*\[?\s*\{\s*"', content):
         raise InputError(f"{source} is JSON; save it as CSV, Parquet or xlsx")
     else:
-        layout, cells, separator = read_delimited(content, source, options.header, options.encoding, threads)
+        layout, cells, separator = read_delimited(
+            content, source, options.header, options.encoding, options.n_jobs
+        )
         columns = [Column("", content) for content in cells]
+    threads = column_threads(len(columns[0].content) if columns else 0, options.n_jobs)
     named = zip(column_names(layout.names, len(columns)), parallel_map(_trim, columns, threads), strict=True)
     columns = [replace(c, name=name) for name, c in named if name or c.content.null_count < len(c.content)]
     columns = [replace(c, name=c.name or f"column {place}") for place, c in enumerate(columns, 1)]

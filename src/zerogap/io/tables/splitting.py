@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from zerogap.arrays import Array
 from zerogap.io.source import split_at_lines
-from zerogap.io.tables.table import TEXT, Cells, from_numpy
+from zerogap.io.tables.table import TEXT, Cells, column_threads, from_numpy
 from zerogap.runtime.jit import compiled, helper
-from zerogap.runtime.threads import parallel_map
+from zerogap.runtime.threads import parallel_map, thread_count
 
 _TAB, _NEWLINE, _RETURN, _SPACE, _QUOTE = b'\t\n\r "'
 _PIECE_BYTES = 1 << 19
@@ -34,7 +34,7 @@ class Grid:
     """False if the row after these has a misplaced or unclosed quotation mark."""
 
 
-def split_cells(content: bytes, start: int, separator: str, width: int, threads: int) -> Grid:
+def split_cells(content: bytes, start: int, separator: str, width: int, n_jobs: int | None) -> Grid:
     """The first `width` columns of `content[start:]`, blank rows included. A short row ends in empty cells."""
 
     def split(span: tuple[int, int]) -> Grid:
@@ -42,7 +42,7 @@ def split_cells(content: bytes, start: int, separator: str, width: int, threads:
 
     pieces = split_at_lines(content, start, _PIECE_BYTES + _PIECE_BYTES_A_COLUMN * width)
     cuts = list(accumulate(map(len, pieces), initial=start))
-    tried, grids, first = parallel_map(split, list(pairwise(cuts)), threads), [], 0
+    tried, grids, first = parallel_map(split, list(pairwise(cuts)), thread_count(n_jobs)), [], 0
     while first < len(tried):
         grid, last = tried[first], first + 1
         # A cut may have fallen inside quotation marks.
@@ -55,7 +55,8 @@ def split_cells(content: bytes, start: int, separator: str, width: int, threads:
     starts, lengths, reaches = (
         np.concatenate([getattr(grid, name) for grid in grids]) for name in ("starts", "lengths", "reaches")
     )
-    return Grid(parallel_map(pa.concat_arrays, parts, threads), starts, lengths, reaches, grids[-1].is_whole)
+    columns = parallel_map(pa.concat_arrays, parts, column_threads(len(starts), n_jobs))
+    return Grid(columns, starts, lengths, reaches, grids[-1].is_whole)
 
 
 def _split_piece(content: bytes, start: int, end: int, separator: int, width: int) -> Grid:

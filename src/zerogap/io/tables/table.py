@@ -13,6 +13,7 @@ from zerogap.arrays import Array
 from zerogap.errors import InputError
 from zerogap.io.source import quoted
 from zerogap.io.spelling import fold
+from zerogap.runtime.threads import thread_count
 
 Cells: TypeAlias = Any
 """An Arrow array of trimmed text, in which an empty cell is null."""
@@ -77,6 +78,11 @@ class NameIndex:
         if kind == "column" and all(self.get(part) is not None for part in name.split(",")):
             advice = "give the option once for each"
         raise InputError(f"{source} has no {kind} {quoted(name)}; {advice}")
+
+
+def column_threads(rows: int, n_jobs: int | None) -> int:
+    """How many threads should share out columns. Over short ones they would only wait for the interpreter."""
+    return thread_count(n_jobs) if rows > 5000 else 1
 
 
 def listed(items: Sequence[Any] | Array, most: int = 5) -> str:

@@ -45,15 +45,18 @@ def write_delimited(stream: TextIO, columns: Columns, separator: str = ",", head
     writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
     if header:
         writer.writerow(_defused(list(columns)))
-    writer.writerows(zip(*(_defused(_cells(column)) for column in columns.values()), strict=True))
+    writer.writerows(zip(*(_defused(column) for column in columns.values()), strict=True))
 
 
 def _cells(column: Array | Sequence[Any]) -> list[Any]:
     return list(column.tolist() if isinstance(column, np.ndarray) else column)
 
 
-def _defused(cells: list[Any]) -> list[Any]:
-    texts = {cell for cell in cells if isinstance(cell, str)}
+def _defused(column: Array | Sequence[Any]) -> list[Any]:
+    cells = _cells(column)
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        return cells
+    texts = [cell for cell in set(cells) if isinstance(cell, str)]
     # `csv` leaves a carriage return unquoted, and it would begin a new row.
     safe = {text: ("'" if _FORMULA.match(text) else "") + re.sub("\r\n?", "\n", text) for text in texts}
     return [safe.get(cell, cell) for cell in cells] if texts else cells
