@@ -1,19 +1,19 @@
 """Points that satisfy the constraints, and proofs that none exists. Every answer is checked exactly."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from fractions import Fraction
 from itertools import islice, product
 
 import numpy as np
 import sympy as sp
-from scipy.optimize import minimize
 from sympy import Expr
 
 from zerogap.programs.symbolic import words
 from zerogap.programs.symbolic.facts import Facts
 from zerogap.programs.symbolic.numeric import evaluate
 from zerogap.programs.symbolic.problem import Constraint, degree, quadratic_parts, solve_equalities
+from zerogap.programs.symbolic.simplex import CONSTANT, nonnegative_point
 
 Point = dict[Expr, Expr]
 _MOST_GUESSES = 81
@@ -84,6 +84,8 @@ def _guesses(constraints: Sequence[Constraint], variables: tuple[Expr, ...]) -> 
 
 def _deepest(constraints: Sequence[Constraint], start: Point) -> list[float]:
     """Numerically, the point that leaves the most room in the strict constraints, up to 1."""
+    from scipy.optimize import minimize
+
     variables = list(start)
 
     def room(values: list[float], excess: Expr, is_strict: bool) -> float:
@@ -109,44 +111,15 @@ def _deepest(constraints: Sequence[Constraint], start: Point) -> list[float]:
 def _linear_point(constraints: Sequence[Constraint], variables: tuple[Expr, ...]) -> Point | None:
     """Exact: aᵀx + b < 0 has a solution just when aᵀx + bτ ≤ −1 has one with τ ≥ 1."""
     size = len(variables)
-    rows, bounds = [{size: Fraction(-1)}], [Fraction(-1)]
+    slacks = [{size: 1, CONSTANT: -1}]
     for constraint in constraints:
         _, row, constant = quadratic_parts(constraint.excess, variables)
-        entries = {at: Fraction(e.p, e.q) for at, e in enumerate([*row, constant]) if e != 0}
-        rows.append(entries)
-        bounds.append(Fraction(-constraint.is_strict))
+        scale = math.lcm(*(entry.q for entry in (*row, constant)))
+        slack = {at: -e.p * scale // e.q for at, e in enumerate([*row, constant]) if e != 0}
+        slacks.append(slack | {CONSTANT: -scale * constraint.is_strict})
         if constraint.is_equality:
-            rows.append({at: -entry for at, entry in entries.items()})
-            bounds.append(Fraction(0))
-    values = _solve_inequalities(rows, bounds, size + 1)
+            slacks.append({at: -entry for at, entry in slack.items()})
+    values = nonnegative_point(slacks, size + 1)
     if values is None:
         return None
     return {x: sp.Rational(*(values[at] / values[size]).as_integer_ratio()) for at, x in enumerate(variables)}
-
-
-def _solve_inequalities(
-    rows: list[dict[int, Fraction]], bounds: list[Fraction], size: int
-) -> list[Fraction] | None:
-    """A solution of Ax ≤ b by the dual simplex method with Bland's rule, which cannot cycle.
-
-    Columns below `size` are the free x, the rest are slacks, and column −1 is the constant.
-    """
-    basic = {
-        size + i: {j: -a for j, a in row.items()} | {-1: b}
-        for i, (row, b) in enumerate(zip(rows, bounds, strict=True))
-    }
-    while negative := [k for k, row in basic.items() if k >= size and row.get(-1, 0) < 0]:
-        leaving = min(negative)
-        row = basic.pop(leaving)
-        entering = min((j for j, a in row.items() if j >= 0 and (j < size or a > 0)), default=None)
-        if entering is None:
-            return None
-        pivot = row.pop(entering)
-        solved = {j: -a / pivot for j, a in row.items()} | {leaving: 1 / pivot}
-        for other in basic.values():
-            if scale := other.pop(entering, None):
-                for j, a in solved.items():
-                    if total := other.pop(j, 0) + scale * a:
-                        other[j] = total
-        basic[entering] = solved
-    return [basic.get(j, {}).get(-1, Fraction(0)) for j in range(size)]

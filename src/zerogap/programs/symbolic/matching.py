@@ -13,6 +13,7 @@ from itertools import combinations, islice, permutations, product
 import numpy as np
 import sympy as sp
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from zerogap.arrays import Array
 from zerogap.programs.symbolic import words
@@ -200,7 +201,7 @@ class Matcher:
         ).sum()
         either = ours.is_equality[:, None] | theirs.is_equality
         costs = [
-            (~_close(sign * a[:, None], b)).sum(axis=2) + (sign < 0) * ~either
+            _unequal_entries(sign * a, b) + (sign < 0) * ~either
             for a, b in ((ours.rows, theirs.rows), (ours.unit_rows(), theirs.unit_rows()))
             for sign in (1, -1)
         ]
@@ -208,6 +209,13 @@ class Matcher:
         return float(
             count + table[linear_sum_assignment(table)].sum() + abs(len(ours.rows) - len(theirs.rows))
         )
+
+
+def _unequal_entries(first: Array, second: Array) -> Array:
+    """For each row of the first and each of the second, how many entries differ in their first seven digits."""
+    return np.asarray(
+        cdist(first.astype(np.float32), second.astype(np.float32), "hamming") * first.shape[1]
+    ).round()
 
 
 def _close(first: Array, second: Array) -> Array:

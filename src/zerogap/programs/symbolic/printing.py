@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import sympy as sp
@@ -22,6 +23,7 @@ _TRANSPOSE = Formula("ᵀ", r"^{\top}")
 _INDEX_LETTERS = str.maketrans("ijkl", "ᵢⱼₖₗ")
 
 
+@lru_cache(1024)
 def show(expr: Expr) -> Formula:
     if expr.is_Add or _is_negative(expr):
         return show_sum([(_is_negative(t), _product(-t if _is_negative(t) else t)) for t in _ordered(expr)])

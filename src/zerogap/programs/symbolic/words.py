@@ -203,7 +203,9 @@ def names(expr: Expr) -> set[Expr]:
 def gradient(expr: Expr, variable: Expr) -> Expr:
     """The gradient of a scalar expression without brackets, as a column."""
     if not isinstance(variable, Word):
-        return expr.diff(variable)
+        return sp.Add(
+            *(term.diff(variable) for term in sp.Add.make_args(expr) if variable in term.free_symbols)
+        )
     total = sp.S.Zero
     for word in expr.atoms(Word):
         # A vector in a 1 × 1 word stands at one of its ends: (uᵀx)' = u.
