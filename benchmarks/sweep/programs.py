@@ -103,7 +103,10 @@ def _from_cvxpy(parts):
 
 
 def _written(rows, extension, quadratic=False):
-    p, path = Program(**inputs.capped(inputs.banded(rows, quadratic))), Path(_folder().name, f"model.{extension}")
+    p, path = (
+        Program(**inputs.capped(inputs.banded(rows, quadratic))),
+        Path(_folder().name, f"model.{extension}"),
+    )
     p.write(path)
     return p, str(path)
 

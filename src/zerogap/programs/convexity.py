@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 import scipy.sparse as sp
 
 from zerogap.arrays import Array, Matrix
@@ -75,8 +76,6 @@ def negative_curvature(Q: Matrix) -> Array | None:
 
 
 def _dense_direction(dense: Array, shift: float) -> Array | None:
-    import scipy.linalg
-
     dense[np.diag_indices_from(dense)] += shift
     failed_at = scipy.linalg.lapack.dpotrf(dense.T, lower=True, clean=False)[1]
     if failed_at == 0:
@@ -87,14 +86,12 @@ def _dense_direction(dense: Array, shift: float) -> Array | None:
 
 
 def _sparse_direction(matrix: Matrix, shift: float) -> Array | None:
-    from scipy.sparse.linalg import splu, spsolve_triangular
-
     shifted = (matrix + shift * sp.eye_array(matrix.shape[0])).tocsc()
     # With diagonal pivots, SuperLU's U is DLᵀ.
-    factors = splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
+    factors = sp.linalg.splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
     negative = np.flatnonzero(factors.U.diagonal() <= 0)
     if not len(negative):
         return None
     unit = np.zeros(matrix.shape[0])
     unit[negative[0]] = 1.0
-    return np.asarray(spsolve_triangular(factors.L.T.tocsr(), unit, lower=False)[factors.perm_c])
+    return np.asarray(sp.linalg.spsolve_triangular(factors.L.T.tocsr(), unit, lower=False)[factors.perm_c])

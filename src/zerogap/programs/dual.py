@@ -15,8 +15,8 @@ Where Q is definite, w = Q⁻¹(Aᵀy + z − c) can be substituted. That is the
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import scipy.sparse as sp
-from scipy.linalg import lapack, solve_triangular
 
 from zerogap.arrays import Array, Matrix
 from zerogap.errors import InputError
@@ -161,7 +161,9 @@ class _Substitution:
         else:
             self._factor = _cholesky(program.sense * block.toarray())
             self._weights = np.full(len(variables), program.sense)
-            self._M, self._c = (solve_triangular(self._factor, side, lower=True) for side in (M.toarray(), c))
+            self._M, self._c = (
+                scipy.linalg.solve_triangular(self._factor, side, lower=True) for side in (M.toarray(), c)
+            )
 
     def objective(self) -> tuple[Matrix, Array, float]:
         """The quadratic, linear and constant parts of −½ xᵀQx as a function of v."""
@@ -174,16 +176,18 @@ class _Substitution:
     def recover(self, multipliers: Array) -> Array:
         x = self._weights * (self._M @ multipliers - self._c)
         return np.asarray(
-            x if self._factor is None else solve_triangular(self._factor, x, lower=True, trans="T")
+            x
+            if self._factor is None
+            else scipy.linalg.solve_triangular(self._factor, x, lower=True, trans="T")
         )
 
 
 def _cholesky(matrix: Array) -> Array:
     root = np.sqrt(matrix.diagonal())
     scaled = matrix / np.outer(root, root)
-    factor, failed = lapack.dpotrf(scaled, lower=True)
+    factor, failed = scipy.linalg.lapack.dpotrf(scaled, lower=True)
     # Beyond this condition number the inverse would keep fewer digits than a certificate needs.
-    if failed or lapack.dpocon(factor, np.abs(scaled).sum(axis=0).max(), uplo="L")[0] < 1e-10:
+    if failed or scipy.linalg.lapack.dpocon(factor, np.abs(scaled).sum(axis=0).max(), uplo="L")[0] < 1e-10:
         raise InputError(
             "the closed form needs Q to be definite on the variables it involves, and this Q is singular or "
             "nearly so. The default form of the dual works for any convex Q"

@@ -7,6 +7,7 @@ binding rows' prices. They are solved for a correction, so that what they leave 
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import scipy
 import scipy.sparse as sp
 
 from zerogap.arrays import Array, Matrix
@@ -60,13 +61,10 @@ def solve_saddle(K: Matrix, n: int, right: Array) -> Array:
 def _factorized(K: Matrix, shift: Array) -> Callable[[Array], Array] | None:
     """What solves with K + diag(shift), or None if rounding made a pivot zero."""
     if isinstance(K, np.ndarray):
-        from scipy.linalg import lapack
-
+        lapack = scipy.linalg.lapack
         factors, pivots, failed = lapack.dgetrf((K + np.diag(shift)).T, overwrite_a=True)
         return None if failed else lambda right: lapack.dgetrs(factors, pivots, right)[0]
-    from scipy.sparse.linalg import splu
-
     try:
-        return splu((K + sp.diags_array(shift)).tocsc()).solve  # type: ignore[no-any-return]
+        return sp.linalg.splu((K + sp.diags_array(shift)).tocsc()).solve  # type: ignore[no-any-return]
     except RuntimeError:
         return None

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.linalg import splu
 
 from zerogap.arrays import Array, Matrix
 from zerogap.programs.engines.highs import LinearSolver
@@ -73,7 +72,7 @@ def dependent_rows(B: Matrix) -> Array:
     if B.nnz == 0:
         return np.ones(m, dtype=bool)
     B, shift = rescale(B, *equilibrate(B)), 1e-9
-    factors = splu(
+    factors = sp.linalg.splu(
         sp.block_array([[shift * sp.eye_array(m), B], [B.T, -shift * sp.eye_array(n)]], format="csc")
     )
     probe = np.random.default_rng(0).uniform(1, 2, m)

@@ -15,6 +15,7 @@ import numpy as np
 from zerogap.arrays import Array
 from zerogap.certificate import Status
 from zerogap.programs import check
+from zerogap.programs.dual import dualize
 from zerogap.programs.engines import Answer
 from zerogap.programs.engines.fill import factorization_cost
 from zerogap.programs.engines.highs import LARGE, LinearSolver
@@ -30,7 +31,7 @@ _MOST_INTERIOR_STEPS = 60
 def reach_vertex(
     p: Program, solver: LinearSolver, deadline: float, is_proved: Callable[[Answer], object] = lambda _: False
 ) -> Answer:
-    """`p` minimises, and `solver` holds it. An interior point's claim of no optimum stands only if it `is_proved`."""
+    """`solver` holds the minimisation `p`. An interior point's claim of no optimum counts if it `is_proved`."""
     m, n, entries = p.n_rows, p.n_variables, p.A.nnz
     is_dense = is_full(p.A) and min(m, n) >= 20 and entries >= 2000
     if not is_dense and (entries < LARGE / 4 or n >= 10 * m):
@@ -52,9 +53,8 @@ def reach_vertex(
 def _interior_point(p: Program, deadline: float, is_dense: bool) -> Answer:
     """A dense step costs the cube of the variables, so a wide program is solved through its dual."""
     if is_dense and p.n_variables > 2 * p.n_rows:
-        from zerogap.programs.dual import dualize
-
-        if 2 * (dual := dualize(p)).n_variables < p.n_variables:
+        dual = dualize(p)
+        if 2 * dual.n_variables < p.n_variables:
             plain = Scaled.plain(dual)
             answer = plain.restore(run_piqp(plain.program, deadline, steps=_MOST_INTERIOR_STEPS))
             if answer.claim != Status.optimal or answer.x is None or answer.y is None:

@@ -14,8 +14,6 @@ from zerogap.programs.program import Program
 
 def factorization_cost(p: Program) -> float:
     """Operations for each entry of A and Q."""
-    from scipy.sparse.csgraph import reverse_cuthill_mckee
-
     # A row of Q with several entries ties its variables together as a row of A does.
     rows = sp.vstack([p.A, p.Q[np.diff(p.Q.indptr) > 1]], format="csr")
     m, n = rows.shape
@@ -28,7 +26,7 @@ def factorization_cost(p: Program) -> float:
     is_short = lengths <= 10 * (1 + lengths.mean())
     long = float(np.count_nonzero(~is_short))
     graph, is_variable = graph[is_short][:, is_short] if long else graph, np.flatnonzero(is_short) < n
-    order = reverse_cuthill_mckee(graph, symmetric_mode=True)
+    order = sp.csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True)
     squares, costs = lengths[is_short] ** 2, []
     for kept in (is_variable, ~is_variable):
         rank = np.full(len(order), np.inf)

@@ -193,7 +193,8 @@ class _Reader:
             )
         if self.Q is not None:
             raise InputError(f"line {section.line}: a second section for the quadratic objective")
-        entries, is_whole = [], section.keyword == "QMATRIX"
+        entries: list[tuple[Array, Array, Array]] = []
+        is_whole = section.keyword == "QMATRIX"
         for part in section.parts():
             fields = part.fields(self.fixed, 3, self.columns)
             sizes, places = fields.pairs(1, "column")
@@ -242,11 +243,13 @@ class _Reader:
     def program(self) -> Program:
         kept = np.arange(len(self.rows)) != self.objective_row()
         sides = _vector(self.row_values["RHS"], len(kept), 0.0)
+        row_lower, row_upper = self.row_bounds(sides)
         return Program(
             (~kept).astype(float) @ self.matrix,
             self.Q,
             self.matrix[kept],
-            *(bounds[kept] for bounds in self.row_bounds(sides)),
+            row_lower[kept],
+            row_upper[kept],
             *self.column_bounds(),
             offset=0.0 - sides[~kept].sum(),
             maximize=self.maximize,

@@ -43,12 +43,11 @@ class Clauses:
     givens: list[Comparison] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)
     parameters: list[str] = field(default_factory=list)
-    free: list[str] = field(default_factory=list)
     sizes: dict[str, tuple[str, str]] = field(default_factory=dict)
     properties: list[tuple[Node, str]] = field(default_factory=list)
 
 
-def read_clauses(text: str, variables: list[str], known: set[str], has_vectors: bool) -> Clauses:
+def read_clauses(text: str, known: set[str], has_vectors: bool) -> Clauses:
     """`known` names are never read as products."""
     text = re.sub(r"^(\s*(?:min|max)\w*?)_\{([^}]*)\}", r"\1_{ \2 }", text, flags=re.IGNORECASE)
     text = normalize(text)
@@ -76,15 +75,13 @@ def read_clauses(text: str, variables: list[str], known: set[str], has_vectors: 
 
     everything = [objective_tokens, *(clause.body for _, clause in parts)]
     has_vectors |= any(t.text in ("'", "||", "sum", "norm", "diag") for tokens in everything for t in tokens)
-    over = [*variables, *(t.text for name, c in parts if name == "over" for t in c.body if t.kind == "name")]
+    over = [t.text for name, c in parts if name == "over" for t in c.body if t.kind == "name"]
     listed = {t.text for name, c in parts if name == "given" and not has_vectors for t in c.body}
     declared = known | set(over) | listed
     by_letter = has_vectors or (bool(over) and all(re.fullmatch(r".[_\d]*", name) for name in over))
     objective_tokens, *bodies = split_products(everything, declared, by_letter, has_vectors)
 
-    clauses = Clauses(
-        sense[1].lower() == "max", read_expression(objective_tokens), has_vectors, variables=variables[:]
-    )
+    clauses = Clauses(sense[1].lower() == "max", read_expression(objective_tokens), has_vectors)
     for (section, clause), body in zip(parts, bodies, strict=True):
         _record(clauses, section, _Clause(clause.label, body, clause.domain))
     return clauses
@@ -137,8 +134,7 @@ def _split(text: str) -> list[list[Token]]:
             clauses.append([])
         else:
             current.append(token)
-    clauses = [clause[:-1] if clause[-1].text == "," else clause for clause in clauses if clause]
-    return clauses
+    return [clause[:-1] if clause[-1].text == "," else clause for clause in clauses if clause]
 
 
 def _record(clauses: Clauses, section: str, clause: _Clause) -> None:
@@ -170,9 +166,8 @@ def _record(clauses: Clauses, section: str, clause: _Clause) -> None:
             comparisons += read_comparisons(bounded, clause.label)
         elif domain not in ("", "free"):
             raise InputError(f"cannot read the set {quoted(clause.domain)}: use R, R^n, R^(m x n) or [a, b]")
-    {"over": clauses.variables, "given": clauses.parameters, "constraints": clauses.free}[section].extend(
-        names
-    )
+    if section != "constraints":
+        (clauses.variables if section == "over" else clauses.parameters).extend(names)
 
 
 def _subjects(tokens: list[Token]) -> list[Node]:

@@ -13,9 +13,9 @@ from sympy import Expr
 from zerogap.programs.symbolic.convexity import is_convex
 from zerogap.programs.symbolic.facts import Facts
 from zerogap.programs.symbolic.numeric import evaluate, is_close
-from zerogap.programs.symbolic.pieces import Method, Piece
+from zerogap.programs.symbolic.pieces import Method, Piece, no_infimum
 from zerogap.programs.symbolic.printing import show
-from zerogap.programs.symbolic.problem import Constraint, DerivationError
+from zerogap.programs.symbolic.problem import Constraint
 
 # SymPy's limits and solver have no time limit, so they only see small expressions.
 _MOST_OPERATIONS = 30
@@ -40,9 +40,7 @@ def minimize_smooth(terms: dict[Expr, Expr], x: Expr, domain: tuple[Expr, ...], 
     try:
         return _minimize(total, terms, x, domain, facts)
     except _UnknownError as error:
-        raise DerivationError(
-            f"cannot find the infimum of {show(total).text} over {show(x).text}: {error}"
-        ) from None
+        raise no_infimum(total, (x,), error) from None
 
 
 def _minimize(total: Expr, terms: dict[Expr, Expr], x: Expr, domain: tuple[Expr, ...], facts: Facts) -> Piece:

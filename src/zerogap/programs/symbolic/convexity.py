@@ -13,7 +13,7 @@ def is_convex(expr: Expr, variables: tuple[Expr, ...], facts: Facts) -> bool:
     """Signs of parameters are assumed where that makes expr convex, and only then."""
     if degree(expr, variables) <= 1:
         return True
-    terms = words.summands(expr, words.involving(expr, variables))
+    terms = words.terms_in(expr, variables)
     is_scalar = not expr.has(words.Word)
     together = [(c, t) for c, t in terms if degree(t, variables) <= 2 and not t.has(words.Word)]
     apart = [pair for pair in terms if pair not in together]

@@ -51,10 +51,7 @@ def _agree(right: Problem, theirs: Problem, facts: Facts) -> bool:
 
 def collected(expr: Expr, variables: tuple[Expr, ...]) -> Terms:
     """The coefficient of each term in the variables."""
-    expr = words.expanded(expr)
-    terms: Terms = {}
-    for scale, term in words.summands(expr, words.involving(expr, variables)):
-        terms[term] = terms.get(term, _ZERO) + scale
+    terms = words.gathered(words.terms_in(words.expanded(expr), variables))
     return {term: scale for term, scale in terms.items() if not _equal(scale, _ZERO)}
 
 
@@ -194,12 +191,9 @@ def _constraint_differences(right: Problem, theirs: Problem, facts: Facts) -> li
 
 def _like(right: Constraint, theirs: Constraint) -> str:
     """The right constraint, turned to look like theirs."""
-    negated = Constraint(-right.right, right.relation, -right.left).flipped()
-    shared = (
-        len(set(sp.Add.make_args(c.left)) & set(sp.Add.make_args(theirs.left))) for c in (right, negated)
-    )
-    kept, turned = shared
-    return show_constraint(right if kept >= turned else negated).text
+    written = set(sp.Add.make_args(theirs.left))
+    likest = max(right, right.negated(), key=lambda c: len(written.intersection(sp.Add.make_args(c.left))))
+    return show_constraint(likest).text
 
 
 def _mistakes(right: _Row, theirs: _Row) -> list[str]:

@@ -19,16 +19,15 @@ DECLARED = "declared sign"
 def find_domain(problem: Problem, facts: Facts) -> tuple[tuple[Expr, ...], list[Constraint]]:
     """Affine expressions that must be positive, and the constraints that remain to be dualised."""
     variables = problem.variables
-    functions = [problem.objective, *(constraint.excess for constraint in problem.constraints)]
     affine = [c for c in problem.constraints if not c.is_equality and degree(c.excess, variables) == 1]
     bounds = facts.given((-c.excess for c in affine), strict=False)
     domain = []
-    for function in functions:
+    for function in problem.functions:
         for node in sp.preorder_traversal(function):
             if not (node.is_Atom or node.is_Add or node.is_Mul) and words.involving(node, variables):
                 domain += _requirements(node, variables, facts, bounds)
 
-    terms = (term for f in functions for _, term in words.summands(f, words.involving(f, variables)))
+    terms = (term for f in problem.functions for _, term in words.terms_in(f, variables))
     curved = set().union(*(words.names(term) for term in terms if degree(term, variables) > 2))
     constraints = []
     for constraint in problem.constraints:

@@ -56,7 +56,7 @@ def dualize_form(form: StandardForm) -> Dualization:
         simple, idle = full, ()
     slacks = {}
     for row in form.rows:
-        if row.is_sign and (found := _slack(simple, row)):
+        if row.bounds_at_zero and (found := _slack(simple, row)):
             equation, slacks[row.multiplier] = found
             kept = [slacks[row.multiplier] if c is equation else c for c in simple.constraints]
             simple = replace(
@@ -84,9 +84,8 @@ def assemble(form: StandardForm, pieces: Sequence[Piece], constant: Expr) -> Pro
     if not form.stated.has_vectors:
         is_small = len(variables) <= _MOST_EXPANDED
         values = [sp.expand(v) if degree(v, variables) <= 1 + is_small else v for v in values]
-    signs = [Constraint(row.multiplier, ">=", _ZERO) for row in form.rows if not row.is_equality]
     conditions = [condition for piece in pieces for condition in piece.conditions]
-    return Problem(True, sp.Add(*values), tuple(dict.fromkeys(conditions + signs)), variables)
+    return Problem(True, sp.Add(*values), tuple(dict.fromkeys([*conditions, *form.signs])), variables)
 
 
 def arranged(piece: Piece, form: StandardForm) -> Piece:
@@ -134,15 +133,14 @@ def upright(constraint: Constraint) -> Constraint:
     """Without a minus on every term of the left."""
     negative = [term.could_extract_minus_sign() for term in sp.Add.make_args(constraint.left)]
     if all(negative) or (any(negative) and constraint.right == 0 and constraint.relation == "<"):
-        return Constraint(-constraint.right, constraint.relation, -constraint.left).flipped()
+        return constraint.negated()
     return constraint
 
 
 def _slack(problem: Problem, row: Row) -> tuple[Constraint, Constraint] | None:
     """The one equation that holds this multiplier and the inequality it becomes, if that is all it does."""
     multiplier = row.multiplier
-    sign = Constraint(multiplier, ">=", _ZERO)
-    uses = [c for c in problem.constraints if multiplier in c.names and c != sign]
+    uses = [c for c in problem.constraints if multiplier in c.names and c != row.sign]
     if multiplier in words.names(problem.objective) or len(uses) != 1 or not uses[0].is_equality:
         return None
     equation = uses[0]

@@ -12,7 +12,7 @@ from zerogap.programs.symbolic.conjugates import minimize_smooth
 from zerogap.programs.symbolic.convexity import is_distance, summed_exponents
 from zerogap.programs.symbolic.facts import Facts
 from zerogap.programs.symbolic.numeric import evaluate
-from zerogap.programs.symbolic.pieces import Method, Piece, connected, vanishes
+from zerogap.programs.symbolic.pieces import Method, Piece, connected, no_infimum, vanishes
 from zerogap.programs.symbolic.printing import show, show_all
 from zerogap.programs.symbolic.problem import Constraint, DerivationError, degree, quadratic_parts
 from zerogap.programs.symbolic.squares import Completion, complete_squares
@@ -31,11 +31,13 @@ def _split(
     expr: Expr, variables: tuple[Expr, ...], domain: tuple[Expr, ...], form: StandardForm
 ) -> tuple[list[Piece], Expr]:
     moving = set(variables)
-    collected: dict[Expr, Expr] = {}
-    for scale, term in words.summands(expr, moving):
-        parts = words.summands(sp.expand(term), moving) if degree(term, variables) <= 2 else [(1, term)]
-        for inner, part in parts:
-            collected[part] = collected.get(part, _ZERO) + scale * inner
+    collected = words.gathered(
+        (scale * inner, part)
+        for scale, term in words.summands(expr, moving)
+        for inner, part in (
+            words.summands(sp.expand(term), moving) if degree(term, variables) <= 2 else [(1, term)]
+        )
+    )
     terms = {term: total for term, scale in collected.items() if (total := words.expanded(scale)) != 0}
     constant = terms.pop(sp.S.One, _ZERO)
     pieces = []
@@ -96,7 +98,7 @@ def _semidefinite(
     """H ⪰ 0 as its principal minors, where some multipliers are seen to make H definite."""
     size = len(block)
     if size > _MOST_MINORS:
-        raise _cannot(terms, block, "the multipliers that make it convex are too many to describe")
+        raise no_infimum(terms, block, "the multipliers that make it convex are too many to describe")
     H = sp.Matrix(size, size, lambda i, j: hessian.get((i, j), 0))
     subsets = (list(rows) for count in range(1, size + 1) for rows in combinations(range(size), count))
     minors = [sp.expand(H[rows, rows].det(method="berkowitz")) for rows in subsets]
@@ -107,7 +109,7 @@ def _semidefinite(
         dict(zip(form.multipliers, random.standard_cauchy(len(form.rows)), strict=True)) for _ in range(500)
     )
     if done.flat or (size > 1 and not any(all(evaluate(m, point) > 0 for m in minors) for point in trials)):
-        raise _cannot(terms, block, "no multipliers were found that make it strictly convex")
+        raise no_infimum(terms, block, "no multipliers were found that make it strictly convex")
     return [Constraint(minor, ">=", _ZERO) for minor in minors if not form.facts.is_nonnegative(minor)]
 
 
@@ -139,7 +141,7 @@ def _coupled(
         basis = stacked[list(stacked.T.rref()[1]), :]
         if not basis.is_diagonal() and any(sum(map(bool, basis.row(at))) > 1 for at in range(len(block))):
             return _in_basis(total, basis, block, domain, form)
-    raise _cannot(total, block, "its variables do not separate")
+    raise no_infimum(total, block, "its variables do not separate")
 
 
 def _affine_parts(expr: Expr, block: tuple[Expr, ...]) -> list[Expr]:
@@ -157,12 +159,12 @@ def _in_basis(
     changed = total.xreplace(forward)
     curved = [term for _, term in words.summands(changed, set(new)) if degree(term, new) > 2]
     if any(len(term.free_symbols & set(new)) > 1 for term in curved):
-        raise _cannot(total, block, "its variables do not separate")
+        raise no_infimum(total, block, "its variables do not separate")
     limits = tuple(limit.xreplace(forward) for limit in domain)
     try:
         pieces, constant = _split(changed, new, limits, replace(form, facts=form.facts.given(limits)))
     except DerivationError:
-        raise _cannot(total, block, "it has no closed form that could be proved") from None
+        raise no_infimum(total, block, "it has no closed form that could be proved") from None
     return Piece(
         Method.SMOOTH,
         block,
@@ -205,10 +207,4 @@ def _curves_down(terms: Expr, block: tuple[Expr, ...]) -> DerivationError:
         f"the problem is not convex: the Lagrangian's terms {show(terms).text} curve downward along some "
         f"direction in {show_all(block).text}, whatever the multipliers. A stationary point is then no infimum: "
         "the dual function is −∞ and bounds nothing"
-    )
-
-
-def _cannot(terms: Expr, block: tuple[Expr, ...], reason: str) -> DerivationError:
-    return DerivationError(
-        f"cannot find the infimum of {show(terms).text} over {show_all(block).text}: {reason}"
     )

@@ -18,7 +18,7 @@ def kkt_conditions(form: StandardForm) -> dict[str, tuple[Constraint, ...]]:
     return {
         "stationarity": tuple(vanishes(words.expanded(words.gradient(smooth, x))) for x in variables),
         "primal feasibility": tuple(row.source for row in form.rows),
-        "dual feasibility": tuple(Constraint(row.multiplier, ">=", sp.S.Zero) for row in inequalities),
+        "dual feasibility": form.signs,
         "complementarity": tuple(
             vanishes(
                 -row.term if row.function.is_Mul and row.function.could_extract_minus_sign() else row.term

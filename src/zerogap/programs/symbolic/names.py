@@ -9,7 +9,7 @@ _UPPER = "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
 GREEK = dict(zip(f"{_LOWER} {_UPPER}".split(), "αβγδεζηθικλμνξπρστφχψωΓΔΘΛΞΠΣΦΨΩ", strict=True))
 SUBSCRIPTS = "₀₁₂₃₄₅₆₇₈₉"
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
-_SPELLED = {letter: word for word, letter in GREEK.items()}
+SPELLED = {letter: word for word, letter in GREEK.items()}
 
 
 def stem(name: str) -> str:
@@ -48,7 +48,7 @@ def spell(name: str) -> Formula:
 
 
 def _latex(name: str) -> str:
-    name = _SPELLED.get(name, name)
+    name = SPELLED.get(name, name)
     if name in GREEK:
         return "\\" + name
     if re.fullmatch(r"[A-Za-z]?[0-9]*", name):

@@ -11,6 +11,7 @@ from zerogap.programs.symbolic.pieces import Method, Piece
 from zerogap.programs.symbolic.printing import (
     COMMA,
     INFINITY,
+    TRANSPOSE,
     bracketed,
     show,
     show_all,
@@ -73,7 +74,7 @@ def _call(name: str, arguments: Sequence[Expr]) -> Formula:
 def _sign(row: Row) -> Formula:
     if row.is_equality:
         return show(row.multiplier) + Formula(" free", r"\ \text{free}")
-    return show_constraint(Constraint(row.multiplier, ">=", _ZERO))
+    return show_constraint(row.sign)
 
 
 def _standard_form(form: StandardForm) -> list[Block]:
@@ -89,7 +90,7 @@ def _standard_form(form: StandardForm) -> list[Block]:
             blocks.append((opening, COMMA.join([show_given(given) for given in givens]), "."))
     blocks += form.notes
     if form.domain:
-        domain = _listed(Constraint(limit, ">", _ZERO) for limit in form.domain)
+        domain = _listed(form.domain_constraints)
         blocks.append(("The functions are taken on the domain ", domain, ", which needs no multipliers."))
     negation = "Negate the objective to get a minimisation. " if stated.maximize else ""
     blocks.append((f"{negation}Move each constraint to one side, and give it a multiplier:",))
@@ -134,7 +135,7 @@ def _by_variable(piece: Piece) -> Formula:
     if piece.method is not Method.LINEAR or not piece.terms.has(words.Word):
         return show(piece.terms)
     slope = words.expanded(words.gradient(piece.terms, piece.variables[0]))
-    factor = bracketed(show(slope)) + (Formula("ᵀ", r"^{\top}") if words.shape(slope) != words.SCALAR else "")
+    factor = bracketed(show(slope)) + (TRANSPOSE if words.shape(slope) != words.SCALAR else "")
     return factor + " " + show(piece.variables[0])
 
 

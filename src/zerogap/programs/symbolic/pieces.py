@@ -8,7 +8,8 @@ import sympy as sp
 from sympy import Expr
 
 from zerogap.programs.symbolic import words
-from zerogap.programs.symbolic.problem import Constraint
+from zerogap.programs.symbolic.printing import show, show_all
+from zerogap.programs.symbolic.problem import Constraint, DerivationError
 
 
 class Method(Enum):
@@ -45,6 +46,12 @@ def connected(variables: Sequence[Expr], links: Iterable[set[Expr]]) -> list[tup
         joined = set().union(*(groups[variable] for variable in link if variable in groups))
         groups.update(dict.fromkeys(joined, joined))
     return list(dict.fromkeys(tuple(v for v in variables if v in groups[variable]) for variable in variables))
+
+
+def no_infimum(terms: Expr, block: tuple[Expr, ...], reason: object) -> DerivationError:
+    return DerivationError(
+        f"cannot find the infimum of {show(terms).text} over {show_all(block).text}: {reason}"
+    )
 
 
 def vanishes(expr: Expr) -> Constraint:

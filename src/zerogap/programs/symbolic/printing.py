@@ -19,7 +19,7 @@ from zerogap.report.derivation import Display, Formula
 COMMA = Formula(", ", r",\ ")
 INFINITY = Formula("∞", r"\infty")
 _RELATIONS = {"<=": Formula(" ≤ ", r" \le "), ">=": Formula(" ≥ ", r" \ge ")}
-_TRANSPOSE = Formula("ᵀ", r"^{\top}")
+TRANSPOSE = Formula("ᵀ", r"^{\top}")
 _INDEX_LETTERS = str.maketrans("ijkl", "ᵢⱼₖₗ")
 
 
@@ -100,7 +100,7 @@ def bracketed(formula: Formula) -> Formula:
 
 def times(multiplier: Expr, expr: Expr) -> Formula:
     """λ(…), or λᵀ(…) for vectors."""
-    head = show(multiplier) + (_TRANSPOSE if isinstance(multiplier, Word) else "")
+    head = show(multiplier) + (TRANSPOSE if isinstance(multiplier, Word) else "")
     return _juxtaposed([head, show(expr) if _is_name(expr) else bracketed(show(expr))])
 
 
@@ -273,7 +273,7 @@ def _word(factors: tuple[Factor, ...]) -> Formula:
     if len(factors) == 2 and factors[0] == factors[1].T and factors[0].rows == 1:
         inner = factors[1].inner if factors[1].kind is Kind.BRACKETS else Word(factors[1:])
         return _norm(show(inner)) + Formula("²", "^{2}")
-    return _juxtaposed([_matrix(factor) + (_TRANSPOSE if factor.transposed else "") for factor in factors])
+    return _juxtaposed([_matrix(factor) + (TRANSPOSE if factor.transposed else "") for factor in factors])
 
 
 def _matrix(factor: Factor) -> Formula:

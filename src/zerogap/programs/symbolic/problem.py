@@ -63,6 +63,10 @@ class Constraint:
     def flipped(self) -> "Constraint":
         return replace(self, left=self.right, relation=FLIPPED[self.relation], right=self.left)
 
+    def negated(self) -> "Constraint":
+        """The same constraint, with both sides negated."""
+        return replace(self, left=-self.left, relation=FLIPPED[self.relation], right=-self.right)
+
     def to_sympy(self) -> Expr:
         sides = [self.left, self.right]
         if any(side.has(words.Word) for side in sides):
@@ -89,6 +93,10 @@ class Problem:
     constraints: tuple[Constraint, ...]
     variables: tuple[Expr, ...]
     givens: tuple[Given, ...] = ()
+
+    @property
+    def functions(self) -> tuple[Expr, ...]:
+        return self.objective, *(constraint.excess for constraint in self.constraints)
 
     @property
     def names(self) -> set[Expr]:
@@ -125,7 +133,7 @@ class Problem:
         problem = replace(
             self, constraints=constraints, givens=(*self.givens, *(Given(-c.excess) for c in stated))
         )
-        for expr in (problem.objective, *(c.excess for c in constraints)):
+        for expr in problem.functions:
             if expr.replace(words.Norm, lambda vector, _: vector).has(sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I):
                 raise InputError(f"{expr} is not real and finite: is there a division by zero?")
         if any(words.shape(variable)[1] != 1 for variable in self.variables):

@@ -8,8 +8,8 @@ import sympy as sp
 from sympy import Expr
 
 from zerogap.errors import InputError
+from zerogap.programs.names import distinct
 from zerogap.programs.program import Program
-from zerogap.programs.symbolic.names import fresh
 from zerogap.programs.symbolic.printing import show_constraint
 from zerogap.programs.symbolic.problem import Constraint, Problem, degree, quadratic_parts
 
@@ -91,7 +91,6 @@ def to_program(problem: Problem) -> Program:
     Q = scipy.sparse.dok_array((len(x), len(x)))
     for entry, value in hessian.items():
         Q[entry] = float(value)
-    taken: set[str] = set()
     return Program(
         [float(entry) for entry in linear],
         Q,
@@ -103,5 +102,5 @@ def to_program(problem: Problem) -> Program:
         float(offset),
         problem.maximize,
         [variable.name for variable in x],
-        [fresh(label or f"r{at}", taken) for at, label in enumerate(labels, 1)],
+        distinct([label or f"r{at}" for at, label in enumerate(labels, 1)]),
     )

@@ -19,8 +19,7 @@ def with_symmetry(problem: Problem) -> tuple[Problem, list[Prose]]:
     """Mark as symmetric the Q of each xᵀQx, and each matrix said to be definite."""
     if not problem.has_vectors:
         return problem, []
-    functions = [problem.objective, *(constraint.excess for constraint in problem.constraints)]
-    products = set().union(*(words.expanded(function).atoms(Word) for function in functions))
+    products = set().union(*(words.expanded(function).atoms(Word) for function in problem.functions))
     middles = [middle_of_square(word) for word in products if degree(word, problem.variables) == 2]
     inverted = [f.inner for word in products for f in word.factors if f.kind is Kind.INVERSE]
     candidates = {*middles, *inverted, *(given.subject for given in problem.givens)} & problem.names
@@ -85,7 +84,7 @@ def _first_kink(problem: Problem) -> tuple[int | None, Expr, Expr] | None:
     """The constraint (None for the objective), coefficient and term of a kink that the function grows with."""
     functions: dict[int | None, Expr] = {None: problem.objective}
     functions |= {at: c.excess for at, c in enumerate(problem.constraints) if not c.is_equality}
-    terms = {at: words.summands(f, words.involving(f, problem.variables)) for at, f in functions.items()}
+    terms = {at: words.terms_in(f, problem.variables) for at, f in functions.items()}
     curved = [t for pairs in terms.values() for _, t in pairs if degree(t, problem.variables) > 1]
     for at, pairs in terms.items():
         for scale, term in pairs:

@@ -36,8 +36,13 @@ class Row:
         return self.source.is_equality
 
     @property
-    def is_sign(self) -> bool:
+    def bounds_at_zero(self) -> bool:
         return self.bounded is not None and self.function in (self.bounded, -self.bounded)
+
+    @property
+    def sign(self) -> Constraint:
+        """What the multiplier of an inequality obeys."""
+        return Constraint(self.multiplier, ">=", sp.S.Zero)
 
     @property
     def term(self) -> Expr:
@@ -60,6 +65,14 @@ class StandardForm:
     @property
     def multipliers(self) -> tuple[Expr, ...]:
         return tuple(row.multiplier for row in self.rows)
+
+    @property
+    def signs(self) -> tuple[Constraint, ...]:
+        return tuple(row.sign for row in self.rows if not row.is_equality)
+
+    @property
+    def domain_constraints(self) -> list[Constraint]:
+        return [Constraint(limit, ">", sp.S.Zero) for limit in self.domain]
 
     @property
     def lagrangian(self) -> Expr:
@@ -110,7 +123,7 @@ def _with_multipliers(rows: list[Row], taken: set[str]) -> list[Row]:
     labels = [row.source.label for row in rows]
     asked += [label for label in labels if is_greek(label)]
     used = {stem(name) for name in (*taken, *asked)}
-    kinds = ["equality" if row.is_equality else "bound" if row.is_sign else "row" for row in rows]
+    kinds = ["equality" if row.is_equality else "bound" if row.bounds_at_zero else "row" for row in rows]
     named = []
     for at, (row, kind) in enumerate(zip(rows, kinds, strict=True)):
         size = words.shape(row.function)

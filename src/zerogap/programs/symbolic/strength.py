@@ -7,12 +7,11 @@ strictly (Slater's condition). An LP or QP also has no gap if only its dual is f
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-import sympy as sp
 from sympy import Expr
 
 from zerogap.programs.symbolic.feasibility import find_point, is_infeasible
 from zerogap.programs.symbolic.printing import COMMA, show
-from zerogap.programs.symbolic.problem import Constraint, Problem, degree
+from zerogap.programs.symbolic.problem import Problem, degree
 from zerogap.programs.symbolic.standard import StandardForm
 from zerogap.report.derivation import Prose, prose_text
 
@@ -46,7 +45,7 @@ def judge(form: StandardForm, dual: Problem) -> StrongDuality:
     variables, is_affine = form.variables, form.has_affine_constraints
     sources = [row.source for row in form.rows]
     strict = [replace(c, relation=c.relation[0]) if degree(c.excess, variables) > 1 else c for c in sources]
-    strict += [Constraint(limit, ">", sp.S.Zero) for limit in form.domain]
+    strict += form.domain_constraints
     # The domain is what the point must be shown to lie in, so it cannot be among the facts used.
     facts = replace(form.facts, known=form.stated.givens)
     point = find_point(strict, variables, facts)

@@ -30,14 +30,12 @@ def parse_program(text: str) -> Program:
     return to_program(parse_problem(text))
 
 
-def parse_problem(
-    text: str, variables: Sequence[str] = (), parameters: Sequence[Expr] | None = None
-) -> Problem:
+def parse_problem(text: str, parameters: Sequence[Expr] | None = None) -> Problem:
     """`parameters`, if given, are another problem's, and every other name is a variable."""
     shared = {symbol.name: symbol for symbol in parameters or ()}
     has_vectors = any(isinstance(symbol, words.Word) for symbol in shared.values())
     try:
-        clauses = read_clauses(text, list(variables), set(shared), has_vectors)
+        clauses = read_clauses(text, set(shared), has_vectors)
         if not clauses.has_vectors:
             clauses.constraints = _spell_out_families(clauses)
         names = _names(clauses)
@@ -68,12 +66,8 @@ def _names(clauses: Clauses) -> list[str]:
         return [name for operand in node.operands[_is_exponential(node) :] for name in visit(operand)]
 
     reserved = {"inf", "I"} if clauses.has_vectors else {"inf"}
-    names = [
-        name
-        for name in dict.fromkeys(n for tree in _trees(clauses) for n in visit(tree))
-        if name not in reserved
-    ]
-    return names
+    names = dict.fromkeys(name for tree in _trees(clauses) for name in visit(tree))
+    return [name for name in names if name not in reserved]
 
 
 def _default_variables(names: list[str], parameters: set[str], guess: bool) -> list[str]:

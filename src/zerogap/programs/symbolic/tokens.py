@@ -7,7 +7,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from zerogap.errors import InputError
-from zerogap.programs.symbolic.names import GREEK, SUBSCRIPTS, SUPERSCRIPTS, is_greek
+from zerogap.programs.symbolic.names import GREEK, SPELLED, SUBSCRIPTS, SUPERSCRIPTS, is_greek
 
 FUNCTIONS = frozenset({"exp", "log", "ln", "sqrt", "abs", "max", "min", "sum", "diag", "inv", "norm", "cosh"})
 RELATIONS = frozenset({"<=", ">=", "=", "<", ">"})
@@ -21,11 +21,10 @@ _SPELLINGS = {
 }
 # fmt: on
 _DIGITS = str.maketrans(SUBSCRIPTS + SUPERSCRIPTS + "⁻", "0123456789" * 2 + "-")
-_SPELLED = {letter: word for word, letter in GREEK.items()}
-_LETTER = rf"[^\W\d_{''.join(_SPELLED)}]"
+_LETTER = rf"[^\W\d_{''.join(SPELLED)}]"
 _TOKEN = re.compile(
     rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-    | (?P<name>[{"".join(_SPELLED)}][0-9]*(?:_(?:{_LETTER}|[0-9])+)*|{_LETTER}(?:{_LETTER}|[0-9_])*)
+    | (?P<name>[{"".join(SPELLED)}][0-9]*(?:_(?:{_LETTER}|[0-9])+)*|{_LETTER}(?:{_LETTER}|[0-9_])*)
     | (?P<symbol><=|>=|\|\||[-+*/^'=<>()\[\]{{}}|,;:_\n])
     | (?P<space>\s)""",
     re.VERBOSE,
@@ -47,7 +46,7 @@ def tokenize(text: str) -> list[Token]:
             raise InputError(f"cannot read {text[at]!r} in {text.strip()!r}")
         if match.lastgroup != "space":
             word = match[0]
-            tokens.append(Token(str(match.lastgroup), _SPELLED.get(word[0], word[0]) + word[1:], attached))
+            tokens.append(Token(str(match.lastgroup), SPELLED.get(word[0], word[0]) + word[1:], attached))
         at, attached = match.end(), match.lastgroup != "space"
     return tokens
 

@@ -20,8 +20,7 @@ _DUAL_ORDER = {1: sp.oo, 2: 2, sp.oo: 1}
 
 def vector_infimum(form: StandardForm) -> tuple[list[Piece], Expr]:
     """The pieces, and the terms without variables."""
-    lagrangian = words.expanded(form.lagrangian)
-    terms = words.summands(lagrangian, words.involving(lagrangian, form.variables))
+    terms = words.terms_in(words.expanded(form.lagrangian), form.variables)
     for _, term in terms:
         is_norm = isinstance(term, words.Norm) and term.args[0] in form.variables
         if degree(term, form.variables) > 2 and not is_norm:
@@ -73,7 +72,7 @@ def _definite(hessian: Expr, form: StandardForm) -> tuple[Constraint, ...] | Non
     signed = [row.multiplier for row in form.rows if not row.is_equality]
     inside = facts.given(signed)
     terms = words.summands(hessian, {w for w in hessian.atoms(words.Word) if words.shape(w) != words.SCALAR})
-    scales = {term: sp.Add(*(c for c, t in terms if t == term)) for _, term in terms}
+    scales = words.gathered(terms)
     if inside.is_positive(hessian):
         return ()
     if len(scales) == 1:

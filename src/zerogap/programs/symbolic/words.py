@@ -7,7 +7,7 @@ substitution and gradients need to look inside a word, and they are here.
 """
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import reduce
@@ -235,6 +235,19 @@ def summands(expr: Expr, moving: set[Expr]) -> list[tuple[Expr, Expr]]:
         scale = sp.Mul(*(factor for factor in factors if not factor.free_symbols & moving))
         pairs += [(scale * c, t) for c, t in summands(rest, moving)] if rest.is_Add else [(scale, rest)]
     return pairs
+
+
+def terms_in(expr: Expr, variables: Sequence[Expr]) -> list[tuple[Expr, Expr]]:
+    """The summands whose terms involve the variables, and whose coefficients do not."""
+    return summands(expr, involving(expr, variables))
+
+
+def gathered(pairs: Iterable[tuple[Expr, Expr]]) -> dict[Expr, Expr]:
+    """The whole coefficient of each term among these summands."""
+    totals: dict[Expr, Expr] = {}
+    for scale, term in pairs:
+        totals[term] = totals.get(term, sp.S.Zero) + scale
+    return totals
 
 
 def involving(expr: Expr, variables: Sequence[Expr]) -> set[Expr]:
