@@ -37,11 +37,15 @@ class Proof(Point):
     call: str = "verify"
     source: str = "zerogap"
     """Whose model it is: ours, "scikit-learn" or "LIBSVM"."""
+    copies: int = 1
+    """How often each row occurs."""
     show: object = None
     """If given, this is timed on an explanation instead."""
 
     def __call__(self):
         X, y, parameters = self.problem()
+        if self.copies > 1:
+            X, y = X.repeat(self.copies, axis=0), y.repeat(self.copies)
         model = getattr(zerogap, self.estimator)(**parameters).fit(X, y)
         # intelex has no one-class model.
         names = ["scikit-learn"] + ["intelex-64"] * (
@@ -108,6 +112,7 @@ MODELS = (
         for source in ("scikit-learn", "LIBSVM")
         for n in (300, 10_000)
     }
+    | {"LIBSVM, repeated rows": Proof(copies=2, source="LIBSVM")}
     | {"LIBSVM, sparse": Proof(3000, 2000, 0.01, source="LIBSVM")}
 )
 SHOWN = {

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_array
 
-from zerogap.arrays import Array, Matrix
+from zerogap.arrays import Array, Matrix, bounds_of, concatenated_ranges
 from zerogap.errors import InputError
 from zerogap.svm import validation
 from zerogap.svm.conversion import assemble
@@ -114,43 +114,42 @@ def _follow_single_precision(model: Any, labels: Array, weights: Array) -> None:
 
 
 def _match(model: Any, rows: Matrix, labels: Array, weights: Array, targets: Array | None) -> Array:
+    """Equal vectors of one class are a *group*, whose largest coefficients go to the heaviest rows.
+
+    In regression, the highest targets pull up and the lowest pull down.
+    """
     vectors, coefficients = sp.csr_array(model.support_vectors_), coefficients_of(model)
-    if not vectors.shape[0]:
-        return np.empty(0, np.int64)
     direction = _direction(vectors)
     keys, own_keys = rows @ direction, vectors @ direction
-    reach = 1.001 * _ROUNDING * (abs(vectors) @ np.abs(direction))
-    by_key = keys.argsort(kind="stable")
-    starts, ends = (
-        keys[by_key].searchsorted(own_keys - reach),
-        keys[by_key].searchsorted(own_keys + reach, "right"),
-    )
+    reach, by_key = 1.001 * _ROUNDING * (abs(vectors) @ np.abs(direction)), keys.argsort()
+    starts = keys[by_key].searchsorted(own_keys - reach)
+    lengths = keys[by_key].searchsorted(own_keys + reach, "right") - starts
     own_labels = np.arange(len(coefficients.counts)).repeat(coefficients.counts)
-    _, twins, copies = np.unique(own_keys + 1j * own_labels, return_inverse=True, return_counts=True)
-    support, free = np.full(len(own_keys), -1), np.ones(len(keys), np.bool_)
-    lone = np.flatnonzero((ends - starts == 1) & (copies[twins] == 1))
-    lone = lone[np.unique(by_key[starts[lone]], return_index=True)[1]]
-    only = by_key[starts[lone]]
-    fits = (labels[only] == own_labels[lone]) & (_distances(rows[only], vectors[lone]) <= _ROUNDING)
-    support[lone[fits]], free[only[fits]] = only[fits], False
-
-    sizes = coefficients.matrix[0] if targets is not None else np.abs(coefficients.matrix).max(axis=0)
-    pending = np.flatnonzero(support < 0)
-    pending = pending[np.lexsort((-sizes[pending], twins[pending]))]
-    for group in np.split(pending, np.flatnonzero(np.diff(twins[pending])) + 1) if len(pending) else ():
-        first = group[0]
-        near = by_key[starts[first] : ends[first]]
-        near = near[free[near] & (labels[near] == own_labels[first])]
-        near = near[_rounding_to(rows[near], vectors[np.full(len(near), first)], len(group))]
-        if len(near) < len(group):
-            raise InputError(f"No row of the data is the model's support vector {first + 1}. {_ADVICE}")
-        if targets is None:
-            chosen = near[np.argsort(-weights[near], kind="stable")][: len(group)]
-        else:
-            # Among equal rows, the highest targets pull up and the lowest pull down.
-            near, rising = near[np.argsort(-targets[near], kind="stable")], int((sizes[group] > 0).sum())
-            chosen = np.concatenate((near[:rising], near[len(near) - len(group) + rising :]))
-        support[group], free[chosen] = chosen, False
+    sizes = np.abs(coefficients.matrix).max(axis=0) if targets is None else coefficients.matrix[0]
+    merits, labels = weights if targets is None else targets, labels.copy()
+    support, pending = np.full(len(sizes), -1), np.lexsort((-sizes, own_labels, own_keys))
+    # Only a row halfway between two printed values can be wanted twice, and cause another round.
+    while len(pending):
+        leads = np.append(True, (np.diff(own_keys[pending]) != 0) | (np.diff(own_labels[pending]) != 0))
+        heads, group_of = pending[leads], leads.cumsum() - 1
+        needed, near = np.bincount(group_of), by_key[concatenated_ranges(starts[heads], lengths[heads])]
+        groups = np.arange(len(heads)).repeat(lengths[heads])
+        distances = _distances(rows[near], vectors[heads[groups]])
+        distances[labels[near] != own_labels[heads[groups]]] = np.inf
+        # Without enough exact rows, one that only rounds to the vector is as likely to be it as any other.
+        are_exact = np.bincount(groups, distances == 0, len(heads)) >= needed
+        fits = distances <= np.where(are_exact[groups], 0.0, _ROUNDING)
+        near, groups = near[fits], groups[fits]
+        spare = np.bincount(groups, minlength=len(heads)) - needed
+        if spare.min() < 0:
+            missing = heads[spare < 0].min() + 1
+            raise InputError(f"No row of the data is the model's support vector {missing}. {_ADVICE}")
+        places = np.arange(len(pending)) + bounds_of(spare)[group_of + (sizes[pending] < 0)]
+        chosen = near[np.lexsort((near, -merits[near], groups))][places]
+        claims = spare[group_of].argsort(kind="stable")
+        served = claims[np.unique(chosen[claims], return_index=True)[1]]
+        support[pending[served]], labels[chosen] = chosen[served], -1
+        pending = pending[support[pending] < 0]
     return support
 
 
@@ -174,14 +173,6 @@ def _distances(rows: Matrix, vectors: Matrix) -> Array:
             relative = differences.data / units
         np.maximum.at(distances, differences.row, relative)
     return distances
-
-
-def _rounding_to(rows: Matrix, vectors: Matrix, needed: int) -> Array:
-    """Which rows can have been printed as the vector: the nearest that are enough, with their equals."""
-    distances = _distances(rows, vectors)
-    enough = np.sort(distances)[:needed].max(initial=0.0)
-    # A row that only rounds to the vector is as likely to be it as any other that does.
-    return np.asarray(distances <= (0.0 if enough == 0 else _ROUNDING))
 
 
 def _require_same_function(printed: Any, matched: Any) -> None:

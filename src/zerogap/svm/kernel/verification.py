@@ -94,10 +94,8 @@ class Claim:
             if space.origin is not None:
                 normals = linear_normals(coefficients, self.X[coefficients.support], True)
                 intercepts = intercepts + normals @ space.origin
-            threads = space.gram.threads
-            parallel_map(
-                judge, formulation.batches(space.gram), threads, delegate=threads * (not formulation.is_brief)
-            )
+            threads, batches = space.gram.threads, formulation.batches(space.gram)
+            parallel_map(judge, batches, threads, delegate=threads * (len(batches) > 1))
             convex = space.is_convex(formulation.rows, self.twin.assume_psd)
         if len(formulation.posed) < len(verdicts):
             _judge_unposed(verdicts, formulation, coefficients)
