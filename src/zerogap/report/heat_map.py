@@ -1,9 +1,11 @@
-"""A grid search's scores as a heat map."""
+"""A grid search's scores as a heat map. Importing this module imports matplotlib, so do it only to draw."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from zerogap.arrays import Array
 
@@ -16,11 +18,6 @@ def heat_map(scores: Array, Cs: Sequence[Any], gammas: Sequence[Any], metric: st
 
     `gammas` is empty for a kernel that has none. Higher scores are better, and NaN is left blank.
     """
-    try:
-        from matplotlib.figure import Figure
-        from matplotlib.patches import Rectangle
-    except ImportError:
-        raise ImportError("The heat map needs matplotlib: pip install matplotlib") from None
     if ax is None:
         ax = Figure(figsize=(6.4, 4.8), layout="constrained").subplots()
     best = divmod(int(np.nanargmax(scores)), scores.shape[1])
