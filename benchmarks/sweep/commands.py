@@ -14,6 +14,9 @@ import sys
 from functools import partial
 
 import numpy as np
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 import zerogap
 from benchmarks.sweep.files import Folder, verdict, write_csv, write_libsvm
@@ -82,25 +85,25 @@ def _script(text, *arguments):
     return [sys.executable, "-c", text, *arguments]
 
 
-def _race(folder, ours, peers, judge=lambda: "done"):
+def _race(folder, ours, peers, answers=None, output="printed"):
+    def judge(_):
+        return "done" if answers is None else verdict(np.mean(np.loadtxt(folder / output) == answers) > 0.998)
+
     def attempt(command):
-        return Attempt(partial(_run, command, folder), lambda _: judge())
+        return Attempt(partial(_run, command, folder), judge)
 
     return Race(partial(attempt, ours), {name: partial(attempt, command) for name, command in peers.items()})
 
 
-def _files(write, shape, queries=0):
-    """A folder with `train` and `test`, and the test's labels."""
+def _files(write, shape, queries=0, reference=None):
+    """A folder with `train` and `test`, and the answers of the scikit-learn model `reference` for `test`."""
     (X, y), folder = shape.labelled(), Folder()
     write(folder / "train", X, y)
+    if not queries:
+        return folder, None
     asked = np.arange(queries) % shape.rows
-    if queries:
-        write(folder / "test", X[asked], y[asked])
-    return folder, y[asked]
-
-
-def _mostly(labels, path):
-    return verdict(np.mean(np.loadtxt(path) == labels) > 0.7)
+    write(folder / "test", X[asked], y[asked])
+    return folder, reference.fit(X, y).predict(X)[asked]
 
 
 def training(shape, options, script):
@@ -110,7 +113,7 @@ def training(shape, options, script):
 
 
 def with_model(rows, command, script, queries=0):
-    folder, labels = _files(write_csv, Shape(rows), queries)
+    folder, answers = _files(write_csv, Shape(rows), queries, make_pipeline(StandardScaler(), SVC()))
     _run([*ZEROGAP, "train", "train", "-o", "model", "--cv", "0"], folder)
     data, (name, *options) = "test" if queries else "train", shlex.split(command)
     peers = {}
@@ -118,18 +121,16 @@ def with_model(rows, command, script, queries=0):
         _run(_script(_TRAINING + _FIT), folder)
         peers["script"] = _script(_OPENING + script, data)
     ours = [*ZEROGAP, name, "model", data, *options]
-    return _race(folder, ours, peers, *[partial(_mostly, labels, folder / "printed")] * bool(queries))
+    return _race(folder, ours, peers, answers)
 
 
 def libsvm(shape, command, queries=0):
-    folder, labels = _files(write_libsvm, shape, queries)
+    folder, answers = _files(write_libsvm, shape, queries, SVC(gamma="auto"))
     words = shlex.split(command)
     if queries:
         _run([*ZEROGAP, "svm-train", "train", "model"], folder)
     peers = {"LIBSVM": words} if shutil.which(words[0]) else {}
-    return _race(
-        folder, [*ZEROGAP, *words], peers, *[partial(_mostly, labels, folder / "out")] * bool(queries)
-    )
+    return _race(folder, [*ZEROGAP, *words], peers, answers, "out")
 
 
 _GRID = "--tune --Cs 0.1,1,10,100 --gammas 0.005,0.05,0.5 --cv 0"

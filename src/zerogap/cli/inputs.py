@@ -116,10 +116,11 @@ def _spelled_as(classes: Array, labels: Array) -> Array:
     """A file has only numbers and text, while a class may be of any type, such as bool."""
     if classes.dtype.kind in "iuf" and labels.dtype.kind in "iuf":
         return labels
-    found, codes = np.unique(labels, return_inverse=True)
     places = {str(label): place for place, label in enumerate(classes)}
     if classes.dtype.kind == "b":
         places |= {str(int(label)): place for place, label in enumerate(classes)}
-    if not all(str(label) in places for label in found):
+    cells = labels.tolist()
+    codes = {cell: places.get(str(cell)) for cell in set(cells)}
+    if None in codes.values():
         return labels
-    return np.asarray(classes[[places[str(label)] for label in found]][codes])
+    return classes[np.fromiter(map(codes.__getitem__, cells), np.int64, len(cells))]

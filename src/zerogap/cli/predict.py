@@ -109,7 +109,8 @@ def _write(columns: dict[str, Any], output: str | None) -> None:
         values = columns["prediction"]
         lines = list(map(str, values.tolist()))
         if values.dtype.kind in "OU":
-            lines = [" ".join(line.splitlines()) for line in lines]
+            unbroken = {line: " ".join(line.splitlines()) for line in set(lines)}
+            lines = [unbroken[line] for line in lines]
         text = "\n".join([*lines, ""])
         if output:
             write_atomically(output, text)

@@ -18,6 +18,7 @@ from zerogap.io.source import quoted
 from zerogap.io.spelling import may_differ, spelling_key
 
 _MOST_DENSE_INDICATORS = 256
+_BLOCK_CELLS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -97,10 +98,12 @@ class Encoder:
 
     @classmethod
     def fit(cls, features: Features, *, standardise: bool = True) -> Self:
-        numbers = []
-        for name, values in zip(features.number_names, features.numbers.T, strict=True):
-            mean, deviation = _moments(np.ascontiguousarray(values))
-            numbers.append(NumberStep(name, *((mean, deviation) if standardise else (0.0, 1.0)), mean))
+        numbers, step = [], 1 + _BLOCK_CELLS // max(1, len(features))
+        for start in range(0, len(features.number_names), step):
+            block = slice(start, start + step)
+            moments = _moments(np.ascontiguousarray(features.numbers.T[block]))
+            for name, mean, deviation in zip(features.number_names[block], *moments, strict=True):
+                numbers.append(NumberStep(name, *((mean, deviation) if standardise else (0.0, 1.0)), mean))
         categories = []
         for name, column in features.categories.items():
             counts = {level: n for level, n in zip(column.levels, column.counts().tolist(), strict=True) if n}
@@ -130,7 +133,7 @@ class Encoder:
         is_dense = offsets[-1] <= max(_MOST_DENSE_INDICATORS, len(order))
         matrix = np.zeros((len(features), len(order) + (offsets[-1] if is_dense else 0)))
         # Blocks of rows stay in the cache while they turn from columns into rows.
-        step = 1 + (1 << 16) // max(1, len(order))
+        step = 1 + _BLOCK_CELLS // max(1, len(order))
         for rows in (slice(start, start + step) for start in range(0, len(features), step)):
             block = numbers[rows]
             if np.isnan(block).any():
@@ -177,17 +180,18 @@ class Encoder:
         return cls(tuple(numbers), tuple(categories))
 
 
-def _moments(values: Array) -> tuple[float, float]:
-    """The mean and the deviation of the values that are there. A constant's deviation counts as 1."""
-    if np.isnan(values).any():
-        values = values[~np.isnan(values)]
-    least, greatest = (values.min(), values.max()) if len(values) else (0.0, 0.0)
-    if least == greatest:
-        return float(least), 1.0
+def _moments(columns: Array) -> tuple[list[float], list[float]]:
+    """The mean and the deviation of the values that each of `columns` has. A constant's deviation counts as 1."""
+    least = np.nan_to_num(np.fmin.reduce(columns, axis=1, initial=np.nan))
+    greatest = np.nan_to_num(np.fmax.reduce(columns, axis=1, initial=np.nan))
     # A power of two rescales exactly, and keeps the squares within range.
-    unit = np.ldexp(0.5, np.frexp(max(-least, greatest))[1])
-    scaled = values / unit
-    return float(scaled.mean() * unit), float(scaled.std() * unit) or 1.0
+    units, varies = np.ldexp(0.5, np.frexp(np.maximum(-least, greatest))[1]), least < greatest
+    scaled = columns[varies] / units[varies, None]
+    mean, deviation = (np.nanmean, np.nanstd) if np.isnan(scaled).any() else (np.mean, np.std)
+    means, deviations = least, np.zeros(len(columns))
+    if varies.any():
+        means[varies], deviations[varies] = (f(scaled, axis=1) * units[varies] for f in (mean, deviation))
+    return means.tolist(), np.where(deviations > 0, deviations, 1.0).tolist()
 
 
 def _codes(step: CategoryStep, features: Features) -> Array:

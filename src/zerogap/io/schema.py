@@ -1,7 +1,7 @@
 """The rows read from a data file, and what a model must remember in order to read another one alike."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from zerogap.arrays import Array, Matrix
@@ -54,7 +54,7 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         # Pairs keep the features' order even if the JSON is written with sorted keys.
-        fields = asdict(self) | {"kinds": [list(pair) for pair in self.kinds.items()]}
+        fields = vars(self) | {"kinds": [list(pair) for pair in self.kinds.items()]}
         return {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items()}
 
     @classmethod

@@ -93,6 +93,8 @@ def _head(content: bytes, separator: str, count: int = SAMPLE_ROWS) -> list[tupl
 
 def _regularity(content: bytes, separator: str) -> int:
     """How many of the first rows this separator cuts into the usual number of fields, if that is several."""
+    if content.find(separator.encode(), 0, 1 << 24) < 0:
+        return 0
     lengths = Counter(len(record) for record, _ in _head(content, separator) if "".join(record).strip())
     usual = max(lengths, key=lambda length: (lengths[length], length), default=0)
     return lengths[usual] if usual > 1 else 0

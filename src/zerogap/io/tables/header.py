@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, compress, pairwise
 from statistics import median_high
 
 from zerogap.errors import InputError
@@ -35,7 +35,7 @@ def find_layout(records: Sequence[Sequence[str]], header: int | None, source: st
     rows = {
         number: row
         for number, record in enumerate(records, 1)
-        if (row := {place: cell.strip() for place, cell in enumerate(record) if cell.strip()})
+        if (row := {place: cell for place, cell in enumerate(map(str.strip, record)) if cell})
     }
     if not rows:
         raise InputError(f"{source} is empty")
@@ -62,8 +62,8 @@ def _first_row(rows: list[Row]) -> tuple[int, bool, bool]:
     """Return where the table begins, whether with a header, and whether that is open to doubt."""
     body = rows[len(rows) // 2 :]
     width = median_high(map(len, body))
-    filled = Counter(place for row in body for place in row)
-    counts = Counter(place for row in body for place, cell in row.items() if _NUMBER.fullmatch(cell))
+    filled = Counter(chain.from_iterable(body))
+    counts = Counter(chain.from_iterable(compress(row, map(_NUMBER.fullmatch, row.values())) for row in body))
     numeric = {place for place, count in counts.items() if 2 * count >= filled[place]}
 
     def is_title(row: Row) -> bool:

@@ -97,7 +97,7 @@ def read_numbers(column: Column, mark: str) -> Array:
         if matches(cells, f"[{_SPACES}−]").any():
             cells = pc.replace_substring(pc.replace_substring_regex(cells, f"[{_SPACES}]", ""), "−", "-")
         cells = pc.replace_substring(pc.replace_substring(cells, _OTHER[mark], ""), ",", ".")
-        values = to_numpy(cells.cast(pa.float64()), np.float64, math.nan)
+        values = to_numpy(cells, np.float64, math.nan)
     return _finish(values, column)
 
 
@@ -110,7 +110,7 @@ def _read_plain(cells: Cells, mark: str) -> Array | None:
     try:
         if len(cells) > 1000:
             cells[:100].cast(pa.float64())  # failing on a whole column of words is slow
-        return to_numpy(cells.cast(pa.float64()), np.float64, math.nan)
+        return to_numpy(cells, np.float64, math.nan)
     except pa.ArrowInvalid:
         return None
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,8 +51,8 @@ def parse_table(content: bytes, source: str, options: DataOptions) -> Table:
         columns = [Column("", content) for content in cells]
     threads = column_threads(len(columns[0].content) if columns else 0, options.n_jobs)
     named = zip(column_names(layout.names, len(columns)), parallel_map(_trim, columns, threads), strict=True)
-    columns = [replace(c, name=name) for name, c in named if name or c.content.null_count < len(c.content)]
-    columns = [replace(c, name=c.name or f"column {place}") for place, c in enumerate(columns, 1)]
+    used = [(name, c) for name, c in named if name or c.content.null_count < len(c.content)]
+    columns = [Column(name or f"column {at}", c.content, c.stored) for at, (name, c) in enumerate(used, 1)]
     if repeated := [name for name, count in Counter(c.name for c in columns).items() if count > 1]:
         raise InputError(
             f"{source} has several columns named {listed(repeated)}; rename them, or if the names are in "
@@ -126,7 +125,7 @@ def _trim(column: Column) -> Column:
     lengths = pc.binary_length(cells)
     if pc.min(lengths).as_py() == 0:
         cells = blank_out(cells, to_numpy(lengths, np.int32) == 0)
-    return replace(column, content=cells)
+    return Column(column.name, cells, column.stored)
 
 
 def _refuse_summary_row(table: Table) -> None:

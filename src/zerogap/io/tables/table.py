@@ -109,9 +109,11 @@ def cells_from(texts: Sequence[str]) -> Cells:
 
 
 def to_numpy(array: Any, dtype: type[np.generic], null: float = 0) -> Array:
-    """Copy Arrow numbers or booleans, with `null` in place of the empty cells."""
+    """Arrow's values as a new array, with `null` in place of the empty cells."""
     plain = array.cast(pa.from_numpy_dtype(np.uint8 if dtype is np.bool_ else dtype), safe=False)
-    values: Array = np.frombuffer(plain.buffers()[1] or b"", dtype)[plain.offset :][: len(plain)].copy()
+    values: Array = np.frombuffer(plain.buffers()[1] or b"", dtype)[plain.offset :][: len(plain)]
+    if plain.type == array.type or not values.flags.writeable:
+        values = values.copy()
     if array.null_count:
         values[to_numpy(array.is_null(), np.bool_)] = null
     return values
