@@ -1,23 +1,23 @@
-"""Programs: `solve` beside the bare solvers, the growth of `dualize`, and reading files beside HiGHS.
+"""`solve` on the published collections, beside the bare solvers. `benchmarks.sweep programs` has all else.
 
-    python -m benchmarks.programs [lp] [qp] [synthetic] [dualize] [read]
+    python -m benchmarks.programs [lp] [qp]
 
 The data folder holds lp/answers.csv and qp/answers.csv (file, status, objective) and the files they name.
 """
 
 import argparse
 import csv
-import tempfile
 import time
 from pathlib import Path
 
-import highspy
 import numpy as np
 import piqp
 import scipy.sparse as sp
 
 from benchmarks.datasets import add_data_option
-from zerogap import InputError, Program, dualize, solve
+from benchmarks.sweep.program_inputs import banded
+from benchmarks.sweep.program_peers import loaded_highs
+from zerogap import InputError, Program, solve
 
 
 def timed(function, *arguments):
@@ -26,21 +26,10 @@ def timed(function, *arguments):
     return time.perf_counter() - start, result
 
 
-def silent_highs():
-    highs = highspy.Highs()
-    highs.setOptionValue("output_flag", False)
-    return highs
-
-
 def bare_seconds(p: Program) -> float:
     """The solver's own work at its defaults, with the model already in its form."""
     if p.is_linear:
-        highs, A = silent_highs(), p.A.tocsc()
-        highs.passModel(
-            *(p.n_variables, p.n_rows, A.nnz, 1, int(p.sense), p.offset),
-            *(p.c, p.lower, p.upper, p.row_lower, p.row_upper),
-            *(A.indptr, A.indices, A.data, np.zeros(p.n_variables, np.int32)),
-        )
+        highs = loaded_highs(p.sense * p.c, None, p.A, p.row_lower, p.row_upper, p.lower, p.upper)
         return timed(highs.run)[0]
     solver, equal = piqp.SparseSolver(), p.row_lower == p.row_upper
     Q, E, G = (sp.csc_matrix(matrix) for matrix in (sp.triu(p.Q), p.A[equal], p.A[~equal]))
@@ -69,57 +58,16 @@ def collection(folder: Path) -> None:
         )
 
 
-def random_program(nonzeros: int, quadratic: bool = False) -> Program:
-    """Feasible and bounded, with ten entries a row near the diagonal, and every kind of bound."""
-    rng = np.random.default_rng(0)
-    m, n = nonzeros // 10, nonzeros // 5
-    rows = np.repeat(np.arange(m), 10)
-    A = sp.csr_array(
-        (rng.normal(size=nonzeros), (rows, (2 * rows + rng.integers(0, 100, nonzeros)) % n)), (m, n)
-    )
-    middle = A @ rng.random(n)
-    Q = sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(n, n)) if quadratic else None
-    row_lower, row_upper = middle - rng.choice([0, 1, np.inf], m), middle + rng.choice([0, 1], m)
-    return Program(
-        rng.random(n), Q, A, row_lower, row_upper, rng.choice([0, -1], n), rng.choice([2, np.inf], n)
-    )
-
-
-def synthetic() -> None:
-    for nonzeros in (100, 10_000, 50_000):
-        for quadratic in (False, True):
-            p = random_program(nonzeros, quadratic)
-            seconds, s = timed(solve, p)
-            print(f"{p.summary()}: {s.status}   solve {seconds:.4f} s   bare {bare_seconds(p):.4f} s")
-
-
-def growth() -> None:
-    for nonzeros in (100_000, 1_000_000, 4_000_000):
-        seconds = [timed(dualize, random_program(nonzeros, quadratic))[0] for quadratic in (False, True)]
-        print(f"dualize {nonzeros:>9,} non-zeros   LP {seconds[0]:.3f} s   QP {seconds[1]:.3f} s")
-
-
-def reading() -> None:
-    p = random_program(1_000_000)
-    with tempfile.TemporaryDirectory() as folder:
-        for path in (f"{folder}/model.mps", f"{folder}/model.lp"):
-            writing, ours = timed(p.write, path)[0], timed(Program.read, path)[0]
-            bare = timed(silent_highs().readModel, path)[0]
-            print(
-                f"{Path(path).suffix:<5}1e6 entries   write {writing:.2f} s   read {ours:.2f} s   HiGHS {bare:.2f} s"
-            )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["lp", "qp", "synthetic", "dualize", "read"])
+    parser.add_argument("parts", nargs="*", default=["lp", "qp"])
     add_data_option(parser)
     options = parser.parse_args()
     for quadratic in (False, True):  # load the solvers before any clock starts
-        solve(random_program(100, quadratic))
-    generated = {"synthetic": synthetic, "dualize": growth, "read": reading}
+        solve(Program(**banded(2000, quadratic)))
+        solve(Program(**banded(10, quadratic)))
     for part in options.parts:
-        generated[part]() if part in generated else collection(options.data / part)
+        collection(options.data / part)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,9 @@ import scipy.optimize
 import scipy.sparse as sp
 
 from benchmarks.sweep import program_inputs as inputs
-from tests.programs.samples import assert_proved
+from tests.programs.samples import assert_proved, random_program
 from zerogap import Program, solve
+from zerogap.programs import rays, vertex
 from zerogap.programs.engines import highs, interior
 from zerogap.programs.engines.fill import factorization_cost
 
@@ -58,6 +59,17 @@ def test_a_dense_lp_without_an_optimum_gets_its_ray(change, size):
     assert_proved(s)
 
 
+@pytest.mark.parametrize("seed", range(60))
+def test_the_way_for_large_programs_agrees_on_small_ones(monkeypatch, seed):
+    p = random_program(seed, quadratic=False, solvable=seed % 3 == 0)
+    expected = solve(p)
+    monkeypatch.setattr(vertex, "LARGE", 0)
+    s = solve(p)
+    assert_proved(s)
+    assert s.objective == pytest.approx(expected.objective, abs=1e-8)
+    assert (rays.find_farkas_ray(p, np.inf) is not None) == (s.status == "infeasible")
+
+
 def test_a_band_is_cheap_to_factorise_in_any_order_and_beside_a_long_row():
     band = Program(**inputs.banded(2000))
     rng = np.random.default_rng(0)
@@ -73,7 +85,7 @@ def test_piqp_takes_no_more_steps_than_there_is_time_for(monkeypatch):
     assert interior.run_piqp(p, time.monotonic() + 1000).claim == "optimal"
     seconds = iter(range(100))
     monkeypatch.setattr(interior, "time", SimpleNamespace(monotonic=lambda: next(seconds)))
-    assert interior.run_piqp(p, 4).claim == "inaccurate"
+    assert interior.run_piqp(p, 4).ran_out_of_time
 
 
 @pytest.mark.parametrize("quadratic", [False, True])

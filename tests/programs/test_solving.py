@@ -3,7 +3,7 @@ import pytest
 import scipy.sparse as sp
 
 from tests.programs.samples import assert_farkas, assert_proved, changed, random_program
-from zerogap import Program, Status, solve
+from zerogap import Program, Status, check_solution, solve
 from zerogap.programs import rays, solving
 from zerogap.programs.engines import Answer
 
@@ -146,6 +146,14 @@ def test_noise_on_a_flat_direction_is_no_ray():
     # x + y = 0 and x ≥ 5 can both hold.
     feasible = Program([0, 0], A=[[1, 1], [-1, -1], [1, 0]], row_lower=[0, 0, 5])
     assert rays.clean_farkas_ray(feasible, np.array([1, 1, 1e-11])) is None
+
+
+def test_an_iterate_cut_short_on_its_way_to_infinity_is_not_optimal(monkeypatch):
+    p = Program([0, 0, 0], np.diag([0, 0, 1]), [[1, -1, 0], [1, -1, 0]], [1, None], [None, 0])
+    far = Answer(Status.inaccurate, np.array([1e9, 1e9, 0]), np.zeros(2), ran_out_of_time=True)
+    assert check_solution(p, far.x).status == "optimal"
+    monkeypatch.setattr(solving, "run_piqp", lambda *_, **__: far)
+    assert solve(p, time_limit=100).status == "inaccurate"
 
 
 def test_time_limit():

@@ -1,5 +1,6 @@
 """Finding rays that pass the check: a solver's own, cleaned up, or the answer to an LP built for the purpose."""
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -66,10 +67,11 @@ def find_farkas_ray(p: Program, deadline: float) -> Array | None:
     count = len(short) + len(over)
     entries = np.repeat([1.0, -1.0], [len(short), len(over)])
     give = sp.csr_array((entries, (np.concatenate([short, over]), np.arange(count))), (m, count))
-    for scaled in _scalings(without_objective(p)):
+    for scaled in _scalings(without_objective(p), deadline):
         q = scaled.program
         elastic = q._with(
             c=np.repeat([0.0, 1.0], [p.n_variables, count]),
+            Q=sp.csr_array((p.n_variables + count,) * 2),
             A=sp.hstack([q.A, give], format="csr"),
             lower=np.concatenate([q.lower, np.zeros(count)]),
             upper=np.concatenate([q.upper, np.full(count, np.inf)]),
@@ -83,7 +85,7 @@ def find_farkas_ray(p: Program, deadline: float) -> Array | None:
 
 def find_improving_ray(p: Program, deadline: float) -> Array | None:
     """The best direction in the unit box among those that nothing stops."""
-    for scaled in _scalings(_recession_cone(p)):
+    for scaled in _scalings(_recession_cone(p), deadline):
         q = scaled.program
         boxed = q._with(lower=np.maximum(q.lower, -1.0), upper=np.minimum(q.upper, 1.0))
         for answer in _tightening(boxed, deadline):
@@ -93,7 +95,7 @@ def find_improving_ray(p: Program, deadline: float) -> Array | None:
 
 
 def find_feasible_point(p: Program, deadline: float) -> Array | None:
-    for scaled in _scalings(without_objective(p)):
+    for scaled in _scalings(without_objective(p), deadline):
         for answer in _tightening(scaled.program, deadline):
             x = scaled.restore(answer).x
             if answer.claim == Status.optimal and x is not None and check.infeasibility(p, x) <= 1e-8:
@@ -117,9 +119,10 @@ def _recession_cone(p: Program) -> Program:
     return p._with(Q=sp.csr_array(p.Q.shape), A=A, row_names=names, **bounds)
 
 
-def _scalings(p: Program) -> Iterator[Scaled]:
-    yield Scaled.plain(p)
-    yield Scaled.balanced(p)
+def _scalings(p: Program, deadline: float) -> Iterator[Scaled]:
+    for scale in (Scaled.plain, Scaled.balanced):
+        if time.monotonic() < deadline:
+            yield scale(p)
 
 
 def _tightening(p: Program, deadline: float) -> Iterator[Answer]:

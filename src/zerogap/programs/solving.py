@@ -28,6 +28,8 @@ from zerogap.programs.vertex import reach_vertex
 
 _SPARE = check.TOLERANCE / 10
 _FAR_OFF = 1e-2
+_FILLED = 50_000
+"""The operations for each entry from which a factorisation counts as filling in."""
 
 
 def solve(program: Program, *, time_limit: float | None = None) -> Solution:
@@ -57,6 +59,10 @@ class _Search:
         self.ceiling = check.TOLERANCE
         """The most error that may be called optimal. Signs of no optimum, short of a proof, lower it."""
 
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() >= self.deadline
+
     def run(self) -> Solution:
         p = self.program
         attempts = self.linear_attempts() if p.is_linear else self.quadratic_attempts()
@@ -74,7 +80,9 @@ class _Search:
             enough = min(self.ceiling, check.ROUNDING if can_resume else _SPARE)
             if self.error <= enough and self.has_converged:
                 return self.best
-            if self.error <= enough or time.monotonic() >= self.deadline:
+            if answer.ran_out_of_time:
+                self.deadline = -np.inf
+            if self.error <= enough or self.is_late:
                 break
             if p.is_linear and self.error > _FAR_OFF and (proof := self.infeasible or self.unbounded):
                 return proof
@@ -103,7 +111,8 @@ class _Search:
 
     def interior_attempts(self, p: Program) -> Iterator[Answer]:
         # PIQP factorises a sparse matrix column by column. Where the factor fills in, Clarabel's blocks win.
-        fills_in = p.n_variables + p.n_rows > 2000 and factorization_cost(p) > 50_000
+        size, entries = p.n_variables + p.n_rows, p.A.nnz + p.Q.nnz
+        fills_in = size > 2000 and size**3 > _FILLED * entries and factorization_cost(p) > _FILLED
         engines = (run_clarabel, run_piqp) if fills_in else (run_piqp, run_clarabel)
         for is_first, engine in product((True, False), engines):
             # Both solvers soften the rows by a fixed amount. Larger rows feel that less.
@@ -141,7 +150,7 @@ class _Search:
         start = self.best.x, self.best.shadow_prices * plain.weight
         for point in polished_points(plain.program, *start, rounds=2 if self.error <= _SPARE else 5):
             is_better = self.keep_if_best(plain.restore(Answer(Status.optimal, *point)))
-            if (is_better and self.error <= check.ROUNDING) or time.monotonic() >= self.deadline:
+            if (is_better and self.error <= check.ROUNDING) or self.is_late:
                 return
 
     def proof_from(self, answer: Answer) -> Solution | None:
@@ -183,8 +192,9 @@ class _Search:
 
     def settle(self) -> Solution:
         """The best answer found, when no solver's own verdict backs it or it has no room to spare."""
-        if self.error > _SPARE and not self.program.is_linear and time.monotonic() < self.deadline:
+        if self.error > _SPARE and not self.program.is_linear and not self.is_late:
             self.polish()
-        if self.error > self.ceiling:
+        # With no time to look for a ray, an iterate on its way to infinity could pass for an optimum.
+        if self.error > self.ceiling or (self.is_late and not self.has_converged):
             return replace(self.best, certificate=replace(self.best.certificate, status=Status.inaccurate))
         return self.best

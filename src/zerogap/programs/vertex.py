@@ -54,7 +54,7 @@ def _interior_point(p: Program, deadline: float, is_dense: bool) -> Answer:
     """A dense step costs the cube of the variables, so a wide program is solved through its dual."""
     if is_dense and p.n_variables > 2 * p.n_rows:
         dual = dualize(p)
-        if 2 * dual.n_variables < p.n_variables:
+        if 0 < 2 * dual.n_variables < p.n_variables:
             plain = Scaled.plain(dual)
             answer = plain.restore(run_piqp(plain.program, deadline, steps=_MOST_INTERIOR_STEPS))
             if answer.claim != Status.optimal or answer.x is None or answer.y is None:

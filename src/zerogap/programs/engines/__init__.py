@@ -16,3 +16,4 @@ class Answer:
     """Shadow prices: c + Qx = Aᵀy + z."""
     basic: Array | None = None
     """At a vertex, whether each variable, then each row, is in the basis."""
+    ran_out_of_time: bool = False

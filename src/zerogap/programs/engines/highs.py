@@ -101,7 +101,10 @@ class LinearSolver:
         start.col_value, start.col_dual, start.row_value, start.row_dual = x, z * binds, p.A @ x, y
         start.value_valid = start.dual_valid = True
         self.highs.ensureColwise()
-        return self._interruptibly(lambda: self.highs.crossover(start)) != highspy.HighsStatus.kError
+        try:
+            return self._interruptibly(lambda: self.highs.crossover(start)) != highspy.HighsStatus.kError
+        except RuntimeError:  # unlike `run`, it lets the failures of its factorisation out
+            return False
 
     def _prepare(self, options: dict[str, Any]) -> bool:
         """Set the options and limits of a run, unless there can be none."""

@@ -57,10 +57,11 @@ def run_piqp(p: Program, deadline: float, rescale: bool = True, steps: int = 250
         piqp.PIQP_PRIMAL_INFEASIBLE: Status.infeasible,
         piqp.PIQP_DUAL_INFEASIBLE: Status.unbounded,
     }
-    claim = claims.get(solver.solve(), Status.inaccurate)
+    status = solver.solve()
     result, y = solver.result, np.zeros(p.n_rows)
     y[equal], y[unequal] = -result.y, result.z_l - result.z_u
-    return Answer(claim, np.array(result.x), y)
+    ran_out_of_time = status == piqp.PIQP_MAX_ITER_REACHED and settings.max_iter < steps
+    return Answer(claims.get(status, Status.inaccurate), np.array(result.x), y, None, ran_out_of_time)
 
 
 def _affordable_steps(solver: Any, deadline: float, most: int) -> int:
