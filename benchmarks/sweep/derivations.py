@@ -8,6 +8,7 @@ from sympy.core.cache import clear_cache
 from benchmarks.sweep.race import WRONG, Attempt, Race
 from zerogap import check_dual, derive
 from zerogap.programs.symbolic import examples
+from zerogap.programs.symbolic.printing import show
 
 
 def _sum(coefficients, stem):
@@ -45,10 +46,11 @@ def _separable(term, size):
 
 
 def _cold(task, judge):
-    """SymPy remembers its results, so each run starts by making it forget."""
+    """SymPy and our printer remember results, so each run starts by making them forget."""
 
     def run():
         clear_cache()
+        show.cache_clear()
         return task()
 
     return lambda: Race(partial(Attempt, run, judge))
