@@ -15,6 +15,8 @@ def dense(matrix):
 
 
 def gram(model, A, B):
+    if callable(model.kernel):
+        return model.kernel(A, B).astype(np.longdouble)
     A, B = dense(A).astype(np.longdouble), dense(B).astype(np.longdouble)
     if model.kernel == "rbf":
         return np.exp(-model._gamma * np.array([((B - row) ** 2).sum(axis=1) for row in A]))
