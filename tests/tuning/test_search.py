@@ -17,8 +17,14 @@ from zerogap.svm.tuning import ladder, search
 
 CS, GAMMAS = [10, 0.1, 100], [0.01, 0.1]
 FOLDS = KFold(3, shuffle=True, random_state=0)
-WAYS = {"polished": (300, 0.2), "small": (150, 200), "held": (1100, 200), "walked": (1100, 2)}
-"""The rows and the `cache_size` that lead to each."""
+WAYS = {
+    "held, small": (150, {}),
+    "held": (700, {}),
+    "abreast": (1100, {"cache_size": 2}),
+    "walked, small": (300, {"max_iter": 10**9}),
+    "walked": (1100, {"max_iter": 10**9}),
+}
+"""The rows and the parameters that lead to each."""
 
 
 def classes(rows, count=3):
@@ -50,11 +56,11 @@ def walks(monkeypatch):
 
 @pytest.mark.parametrize("way", WAYS)
 def test_classifier_scores_are_those_of_grid_search(way, walks):
-    (X, y), cache_size = classes(WAYS[way][0]), WAYS[way][1]
-    tuner = SVCCV(Cs=CS, gammas=GAMMAS, cv=FOLDS, cache_size=cache_size, tol=1e-6).fit(X, y)
+    (X, y), way_there = classes(WAYS[way][0]), WAYS[way][1]
+    tuner = SVCCV(Cs=CS, gammas=GAMMAS, cv=FOLDS, tol=1e-6, **way_there).fit(X, y)
     reference = GridSearchCV(sklearn.svm.SVC(tol=1e-6), {"C": CS, "gamma": GAMMAS}, cv=FOLDS).fit(X, y)
     assert_same_scores(tuner, reference, 1e-12)
-    assert bool(walks) == (way in ("polished", "walked"))
+    assert bool(walks) == way.startswith("walked")
     assert set(tuner.cv_results_) > set(reference.cv_results_)
     for key in ("params", "param_C", "param_gamma", "rank_test_score"):
         assert list(tuner.cv_results_[key]) == list(reference.cv_results_[key])
@@ -67,25 +73,30 @@ def test_classifier_scores_are_those_of_grid_search(way, walks):
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("epsilon", [0.0, 0.2])
 def test_regressor_scores_are_those_of_grid_search(way, epsilon):
-    (X, y), cache_size = targets(WAYS[way][0]), WAYS[way][1]
-    tuner = SVRCV(Cs=CS, gammas=GAMMAS, cv=FOLDS, cache_size=cache_size, epsilon=epsilon).fit(X, y)
+    (X, y), way_there = targets(WAYS[way][0]), WAYS[way][1]
+    tuner = SVRCV(Cs=CS, gammas=GAMMAS, cv=FOLDS, epsilon=epsilon, **way_there).fit(X, y)
     reference = GridSearchCV(SVR(epsilon=epsilon), {"C": CS, "gamma": GAMMAS}, cv=FOLDS).fit(X, y)
     assert_same_scores(tuner, reference, 1e-3)
     assert tuner.score(X, y) == pytest.approx(reference.score(X, y), abs=1e-3)
 
 
-@pytest.mark.parametrize("steps", [0, 12])
+@pytest.mark.parametrize(("steps", "cache_size"), [(0, 200), (12, 200), (12, 2)])
 @pytest.mark.parametrize(("kind", "data"), [(SVCCV, classes), (SVRCV, targets)])
-def test_every_held_fit_passes_a_check_from_nothing(kind, data, steps, monkeypatch, walks):
+def test_every_shared_fit_passes_a_check_from_nothing(kind, data, steps, cache_size, monkeypatch, walks):
     monkeypatch.setattr(ladder, "_STEPS_PER_VARIABLE", steps)
-    X, y = data(1000)
-    training, held_out = np.arange(200, 1000), np.arange(200)
+    X, y = data(800)
+    training, held_out = np.arange(200, 800), np.arange(200)
 
     def is_optimal(model, *_):
-        return zerogap.verify(model, X, y, sample_weight=np.arange(1000) >= 200).status == "optimal"
+        return zerogap.verify(model, X, y, sample_weight=np.arange(800) >= 200).status == "optimal"
 
-    tuner = kind(Cs=[0.01, 1, 300, 1e4], gammas=[0.02, 0.5], cv=[(training, held_out)], scoring=is_optimal)
-    assert tuner.set_params(refit=False).fit(X, y).cv_results_["mean_test_score"].tolist() == [1.0] * 8
+    tuner = kind(
+        Cs=[0.01, 1, 300, 1e4], gammas=[0.02, 0.5], cv=[(training, held_out)] * 2, scoring=is_optimal
+    )
+    assert (
+        tuner.set_params(refit=False, cache_size=cache_size).fit(X, y).cv_results_["mean_test_score"].tolist()
+        == [1.0] * 8
+    )
     assert not walks
 
 
@@ -151,6 +162,13 @@ def test_named_metrics_score_as_they_do_on_the_real_model(kind, data, names):
         np.testing.assert_allclose(quick[key], real[key], rtol=1e-10)
 
 
+def test_many_folds_are_solved_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr(search, "_SHARED_ROWS", 0)
+    (X, y), options = classes(92), {"cv": KFold(23), "scoring": "accuracy"}
+    tuner = SVCCV(Cs=CS, gammas=[0.1], tol=1e-6, **options).fit(X, y)
+    assert_same_scores(tuner, GridSearchCV(SVC(gamma=0.1), {"C": CS}, **options).fit(X, y), 1e-12)
+
+
 def test_an_indefinite_matrix_is_not_held(walks):
     X, y = classes(200, 2)
     tuner = SVCCV(Cs=CS, kernel="precomputed", cv=FOLDS).fit(gaussian(X, X) - np.eye(200), y)
@@ -176,19 +194,22 @@ def test_a_kernel_function_is_called_once_for_a_whole_search():
     ],
 )
 @pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
-def test_any_splitter_and_scorer_with_repeated_rows_and_balanced_classes(options):
+@pytest.mark.parametrize("cache_size", [200, 2])
+def test_any_splitter_and_scorer_with_repeated_rows_and_balanced_classes(options, cache_size):
     X, y = classes(1100, 2)
     X[::7], y[::7], groups = X[1::7][:1], y[1], np.arange(1100) // 50
     grid, shared = {"C": CS, "gamma": ["scale", 0.3]}, {"class_weight": "balanced", "tol": 1e-6}
-    tuner = SVCCV(Cs=CS, gammas=grid["gamma"], **options, **shared).fit(sp.csr_array(X), y, groups=groups)
+    tuner = SVCCV(Cs=CS, gammas=grid["gamma"], cache_size=cache_size, **options, **shared).fit(
+        sp.csr_array(X), y, groups=groups
+    )
     assert_same_scores(tuner, GridSearchCV(SVC(**shared), grid, **options).fit(X, y, groups=groups), 1e-3)
 
 
 @pytest.mark.parametrize("way", WAYS)
 def test_weights_count_as_repeated_rows_in_fits_and_scores(way):
-    (X, y), cache_size = targets(WAYS[way][0]), WAYS[way][1]
+    (X, y), way_there = targets(WAYS[way][0]), WAYS[way][1]
     weights, parts = np.random.default_rng(0).integers(0, 3, len(y)), np.arange(len(y)) % 3
-    tuner = SVRCV(Cs=[0.1, 10], gammas=["scale", 0.01], cache_size=cache_size, refit=False)
+    tuner = SVRCV(Cs=[0.1, 10], gammas=["scale", 0.01], refit=False, **way_there)
 
     def scores(rows, weights):
         folds = [((parts[rows] != k).nonzero()[0], (parts[rows] == k).nonzero()[0]) for k in range(3)]
@@ -200,10 +221,10 @@ def test_weights_count_as_repeated_rows_in_fits_and_scores(way):
 
 @pytest.mark.parametrize("way", WAYS)
 def test_nothing_leaks_from_the_held_out_rows(way):
-    (X, y), cache_size = classes(WAYS[way][0], 2), WAYS[way][1]
+    (X, y), way_there = classes(WAYS[way][0], 2), WAYS[way][1]
     probes, cut = X[:1].copy(), len(y) * 3 // 4
     tuner = SVCCV(Cs=[1, 10], gammas=["scale"], cv=[(np.arange(cut), np.arange(cut, len(y)))], tol=1e-6)
-    tuner.set_params(preprocess=StandardScaler(), class_weight="balanced", cache_size=cache_size, refit=False)
+    tuner.set_params(preprocess=StandardScaler(), class_weight="balanced", refit=False, **way_there)
     tuner.set_params(scoring=lambda model, *_: model.decision_function(probes)[0])
     before = tuner.fit(X, y).cv_results_["mean_test_score"]
     X[cut:], y[cut:] = 3 * X[cut:] + 2, 0
@@ -229,20 +250,20 @@ def test_a_class_that_a_fold_never_trains_on_is_never_predicted():
     )
 
 
-@pytest.mark.parametrize("way", ["held", "walked"])
+@pytest.mark.parametrize("way", ["held", "abreast", "walked"])
 def test_scores_do_not_depend_on_the_thread_count(way):
     X, y = targets(WAYS[way][0])
-    tuners = [SVRCV(Cs=2, gammas=2, cv=3, cache_size=WAYS[way][1], n_jobs=n).fit(X, y) for n in (1, 3)]
+    tuners = [SVRCV(Cs=2, gammas=2, cv=3, n_jobs=n, **WAYS[way][1]).fit(X, y) for n in (1, 3)]
     np.testing.assert_array_equal(*(tuner.cv_results_["mean_test_score"] for tuner in tuners))
 
 
 @pytest.mark.parametrize("way", WAYS)
 def test_with_no_free_multiplier_the_intercept_is_still_the_midpoint(way):
-    (X, _), cache_size = classes(WAYS[way][0] // 12 * 12, 2), WAYS[way][1]
+    (X, _), way_there = classes(WAYS[way][0] // 12 * 12, 2), WAYS[way][1]
     y, grid = X[:, 0].argsort().argsort() % 2, {"C": [1e-3, 0.007, 30], "gamma": [0.1]}
     X[:, 1] += 6 * y
     options = {"cv": 3, "scoring": lambda model, *_: model.intercept_[0], "refit": False}
-    tuner = SVCCV(Cs=grid["C"], gammas=grid["gamma"], cache_size=cache_size, tol=1e-6, **options).fit(X, y)
+    tuner = SVCCV(Cs=grid["C"], gammas=grid["gamma"], tol=1e-6, **way_there, **options).fit(X, y)
     assert_same_scores(tuner, GridSearchCV(sklearn.svm.SVC(tol=1e-6), grid, **options).fit(X, y), 1e-5)
 
 

@@ -36,7 +36,7 @@ class Rung(NamedTuple):
 
     coefficients: Array
     decisions: Array
-    """Both have a column for each slot, held out or not."""
+    """Both have a column for each slot."""
     intercepts: Array
     verdicts: Array
     """Both have a column for each problem."""

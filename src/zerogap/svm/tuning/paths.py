@@ -1,4 +1,4 @@
-"""The fits of one gamma on one fold, one by one.
+"""The fits of one gamma on one fold, one by one, where folds cannot be solved together.
 
 They go from the middle C outwards, each started from the last. The costliest fits, at the two ends, then both
 have a start.

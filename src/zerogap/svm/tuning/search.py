@@ -11,12 +11,14 @@ from tqdm import tqdm
 from zerogap.backends.dask.connection import connect
 from zerogap.backends.remote import as_remote
 from zerogap.runtime.threads import parallel_map, thread_count
-from zerogap.svm.tuning.held import climb, may_hold
 from zerogap.svm.tuning.paths import Trial, walk
 from zerogap.svm.tuning.study import Study
+from zerogap.svm.tuning.together import fit_together, may_share
 
 Task = tuple[int, list[int]]
 """A gamma and some folds, by position."""
+_SHARED_ROWS = 100_000
+"""Many folds are solved a few at a time, with about so many rows in all."""
 
 
 def search(study: Study, scheduler: str | None, verbose: bool) -> list[Trial]:
@@ -46,19 +48,20 @@ def search(study: Study, scheduler: str | None, verbose: bool) -> list[Trial]:
 
 
 def _tasks(study: Study, least: int) -> list[Task]:
-    """Folds that can share a held matrix go together, unless that leaves fewer than `least` tasks."""
+    """Folds that can share their work go together, unless that leaves fewer than `least` tasks."""
     folds, tasks = list(range(len(study.folds))), []
-    may_share = study.preprocess is None and len(study.gammas) >= least and may_hold(study)
+    is_shared = study.preprocess is None and len(study.gammas) >= least and may_share(study)
     # The larger gammas of a rising list take longest, so they go first.
     for index, gamma in reversed(list(enumerate(study.gammas))):
-        shares = may_share and not (gamma == "scale" and study.searches_gamma)
-        tasks += [(index, folds)] if shares else [(index, [fold]) for fold in folds]
+        shares = is_shared and not (gamma == "scale" and study.searches_gamma)
+        step = max(10, _SHARED_ROWS // len(study.y)) if shares else 1
+        tasks += [(index, folds[first : first + step]) for first in range(0, len(folds), step)]
     return tasks
 
 
 def _run(study: Study, task: Task, threads: int) -> list[Trial]:
     gamma, folds = task
-    if may_hold(study) and (trials := climb(study, gamma, folds, threads)):
+    if may_share(study) and (trials := fit_together(study, gamma, folds, threads)):
         return trials
     return list(chain(*parallel_map(lambda fold: walk(study, gamma, fold, threads), folds, threads)))
 

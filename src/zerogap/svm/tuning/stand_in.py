@@ -1,7 +1,8 @@
 """What scikit-learn's scorers get in place of a fitted model.
 
-A held matrix gives the held-out rows' decision values in their own class's problems. With one problem that is the
-model's whole output. With several, a row that wins them all is of its own class, and only the others need the model.
+Folds that are solved together give their held-out rows' decision values in their own class's problems. With one
+problem that is the model's whole output. With several, a row that wins them all is of its own class, and only the
+others need the model.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""All the fits of one gamma, a few class pairs at a time, where a pair's Gram matrix is small enough to hold."""
+"""The fits of one gamma on several folds, solved together: over held Gram matrices, or else abreast."""
 
 import time
 from copy import copy
@@ -20,7 +20,8 @@ from zerogap.solvers.working_set.loop import Settings
 from zerogap.svm.kernel.coefficients import collect
 from zerogap.svm.kernel.estimator import kernel_of
 from zerogap.svm.kernel.rows import summarise
-from zerogap.svm.kernel.space import build_space, refuse_overflow, resolve_gamma
+from zerogap.svm.kernel.space import Space, build_space, refuse_overflow, resolve_gamma
+from zerogap.svm.tuning.abreast import Abreast
 from zerogap.svm.tuning.ladder import Ladder
 from zerogap.svm.tuning.paths import Trial
 from zerogap.svm.tuning.stand_in import knowing_decisions, knowing_winners
@@ -28,22 +29,40 @@ from zerogap.svm.tuning.study import Study, subset
 
 _GROUP_ENTRIES = 400_000
 """Small pairs are solved together, with about so many kernel values in all."""
+_ABREAST_VARIABLES = 12_000
+"""Beyond this, a fit's fixed costs are too small a part of it to be worth sharing."""
 
 
-def may_hold(study: Study) -> bool:
-    """Whether the fits are plain ones on this machine, with room in the cache for any pair's matrices."""
+def may_share(study: Study) -> bool:
+    """Whether the fits are plain ones on this machine, and not too large."""
     model = study.template
-    if is_classifier(model):
-        needed = (8 + 4) * np.sort(np.unique(study.y, return_counts=True)[1])[-2:].sum() ** 2
-    else:
-        needed = (8 + 4 * 4) * len(study.y) ** 2
     return bool(
-        needed <= model.cache_size * 2.0**20
+        (_has_room(study) or _most_variables(study) <= _ABREAST_VARIABLES)
         and (model.device, model.max_iter, model.time_limit) == ("cpu", -1, None)
         and not getattr(model, "probability", False)
         and as_remote(study.X) is None
         and np.isfinite(study.Cs).all()
     )
+
+
+def _most_variables(study: Study) -> int:
+    if not is_classifier(study.template):
+        return 2 * len(study.y)
+    return int(np.sort(np.unique(study.y, return_counts=True)[1])[-2:].sum())
+
+
+def _has_room(study: Study) -> bool:
+    """For any problem's float32 matrix of variables, and its float64 matrix of rows."""
+    variables, sides = _most_variables(study), 1 if is_classifier(study.template) else 2
+    return bool(4 * variables**2 + 8 * (variables / sides) ** 2 <= study.template.cache_size * 2.0**20)
+
+
+def _holding_pays(space: Space, variables: int) -> bool:
+    if space.features is not None:
+        # With many rows to a feature SMO crawls, and a fit through the features is quick.
+        return space.origin is None and variables <= max(200, 5 * space.features.shape[1])
+    # SMO without shrinking slows with the size, which only costly kernel values make up for.
+    return variables <= 1400 + 1200 * space.gram.nanoseconds(True)
 
 
 class _Solved(NamedTuple):
@@ -56,17 +75,17 @@ class _Solved(NamedTuple):
     intercepts: Array
     verdicts: Array
     outcome: Array
-    """If the model has one problem, each slot's decision value. Else the rows that lose one of these pairs."""
+    """If the model has one problem, each slot's decision value. Else the held-out rows that lose one of these pairs."""
 
 
-def climb(study: Study, gamma: int, folds: list[int], threads: int) -> list[Trial] | None:
+def fit_together(study: Study, gamma: int, folds: list[int], threads: int) -> list[Trial] | None:
     """The trials of folds that have the same features and gamma. None if they must be fitted one by one."""
     start = time.perf_counter()
     try:
         shared = _Folds(study, gamma, folds, threads)
     except ValueError:
         return None
-    if not shared.suit_holding():
+    if not shared.are_suited():
         return None
     by_trial = list(zip(*parallel_map(shared.solve, shared.groups(), threads), strict=True))
     places = [(C, gamma, fold) for C in study.falling for fold in folds]
@@ -74,10 +93,8 @@ def climb(study: Study, gamma: int, folds: list[int], threads: int) -> list[Tria
     held_out = {fold: subset(shared.features, study.folds[fold][1]) for fold in folds}
 
     def score(index: int) -> Trial:
-        (C, _, fold), solved = (
-            places[index],
-            _Solved(*map(np.concatenate, zip(*by_trial[index], strict=True))),
-        )
+        C, _, fold = places[index]
+        solved = _Solved(*map(np.concatenate, zip(*by_trial[index], strict=True)))
         if study.scorers.are_standard:
             model = shared.stand_in(study.Cs[C], solved, study.folds[fold][1], held_out[fold])
         else:
@@ -89,10 +106,7 @@ def climb(study: Study, gamma: int, folds: list[int], threads: int) -> list[Tria
 
 
 class _Folds:
-    """The problems of all the rows at C = 1, with each fold's caps.
-
-    Held-out rows take part with caps of 0, which gives their decision values at next to no cost.
-    """
+    """The problems of all the rows at C = 1, with each fold's caps, which are 0 for the rows it leaves out."""
 
     def __init__(self, study: Study, gamma: int, folds: list[int], threads: int) -> None:
         self._study, self.features, model = study, study.features(folds[0]), study.estimator(gamma, threads)
@@ -107,24 +121,29 @@ class _Folds:
         self._space = build_space(
             self._X, kernel_of(model), threads, cache_bytes=cache_bytes, single=True, shift_invariant=True
         )
-        self._settings = Settings(model.tol, Limits(), cache_bytes / 8, shrinking=model.shrinking)
         everywhere = replace(self._examples[0], caps=np.ones(len(study.y)))
         self._merged, self._plain = model._formulate(everywhere, summary), model._formulate(everywhere, None)
         self._caps = np.stack(
             [np.bincount(self._merged.first_copies, own.caps, len(study.y)) for own in self._examples]
         )
-        self._is_one_problem = len(self._merged.sizes) == 1
+        self._wanted = np.zeros(self._caps.shape, np.bool_)
+        for line, fold in zip(self._wanted, folds, strict=True):
+            line[self._merged.first_copies[study.folds[fold][1]]] = True
+        self._is_one_problem, variables = len(self._merged.sizes) == 1, _most_variables(study)
+        self._is_held = _has_room(study) and _holding_pays(self._space, variables)
+        spare_bytes = cache_bytes / 8 if self._is_held else cache_bytes
+        self._settings = Settings(model.tol, Limits(), spare_bytes, shrinking=model.shrinking)
 
-    def suit_holding(self) -> bool:
-        space, variables = self._space, self._merged.sizes.max() * (1 if is_classifier(self._model) else 2)
-        if space.features is None:
-            # SMO without shrinking slows with the size, which only costly kernel values make up for.
-            pays = variables <= 2400 + 1000 * space.gram.nanoseconds(True)
+    def are_suited(self) -> bool:
+        space, variables = self._space, _most_variables(self._study)
+        if space.features is not None:
+            is_quick = self._is_held
         else:
-            # With many rows to a feature SMO crawls, and a fit through the features is quick.
-            pays = space.origin is None and variables <= max(200, 5 * space.features.shape[1])
+            # Kept columns serve one fit at a time.
+            keeps_columns = space.gram.column_bytes(self._merged.sizes.max(keepdims=True), np.inf) > 0
+            is_quick = self._is_held or (variables <= _ABREAST_VARIABLES and not keeps_columns)
         have_every_class = all(np.bincount(own.labels, own.caps).all() for own in self._examples)
-        return pays and have_every_class and space.is_convex(self._merged.rows, self._model.assume_psd)
+        return is_quick and have_every_class and space.is_convex(self._merged.rows, self._model.assume_psd)
 
     def groups(self) -> list[Array]:
         marks = bounds_of(self._merged.sizes**2)[:-1] // _GROUP_ENTRIES
@@ -133,14 +152,18 @@ class _Folds:
     def solve(self, problems: Array) -> list[_Solved]:
         """These problems at each C, from the largest down, on each fold."""
         batch, solved = self._merged.batch(problems), []
-        ladder = Ladder(self._space.gram, batch, self._caps[:, batch.rows], self._settings)
+        gram, caps, wanted = self._space.gram, self._caps[:, batch.rows], self._wanted[:, batch.rows]
+        ladder = (
+            Ladder(gram, batch, caps, self._settings)
+            if self._is_held
+            else Abreast(gram, batch, caps, wanted, self._settings)
+        )
         owners, rows = problems.repeat(np.diff(batch.bounds)).astype(np.int32), batch.rows.astype(np.int32)
         for C in self._study.falling:
-            for line, decisions, intercepts, verdicts in zip(
-                *ladder.descend_to(self._study.Cs[C]), strict=True
-            ):
+            rung = ladder.descend_to(self._study.Cs[C])
+            for line, decisions, intercepts, verdicts, asked in zip(*rung, wanted, strict=True):
                 support = line.nonzero()[0]
-                outcome = decisions if self._is_one_problem else rows[~(batch.target * decisions > 0)]
+                outcome = decisions if self._is_one_problem else rows[asked & ~(batch.target * decisions > 0)]
                 solved.append(
                     _Solved(owners[support], rows[support], line[support], intercepts, verdicts, outcome)
                 )
