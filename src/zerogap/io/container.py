@@ -64,8 +64,6 @@ def is_storable(value: Any) -> bool:
 
 def _pack(value: Any, arrays: list[Array]) -> Any:
     """`value` as JSON. Each array's bytes are appended to `arrays`."""
-    if type(value) is float and math.isfinite(value):  # a certificate of 100 classes has 40,000
-        return value
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
