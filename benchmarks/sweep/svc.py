@@ -27,7 +27,8 @@ SWEEPS = {
     "density": {p: Point(3000, 2000, p) for p in (0.001, 0.01, 0.1, 0.5)}
     | {"wide": Point(3000, 50_000, 0.001), "20 classes": Point(3000, 30_000, 0.002, 20)},
     "classes": {k: Point(classes=k) for k in (3, 10, 30, 100)}
-    | {f"{k}, small": Point(600, classes=k) for k in (30, 100)},
+    | {f"{k}, small": Point(600, classes=k) for k in (30, 100)}
+    | {"50, wide": Point(5000, 500, classes=50)},
     "imbalance": {share: Point(10_000, minority=share) for share in (0.1, 0.01, 0.001)},
     "C": {C: Point(parameters={"C": C}) for C in (1e-3, 0.1, 10, 1e3, 1e5)}
     | {"1e5, 2 features": Point(features=2, parameters={"C": 1e5})},
@@ -64,5 +65,11 @@ SWEEPS = {
     "predict": {count: Point(queries=count) for count in (1, 100, 10_000, 1_000_000)}
     | {"1, wide": Point(3000, 1000, queries=1), "1, 30 classes": Point(classes=30, queries=1)}
     | {"1, sparse": Point(3000, 50_000, 0.001, queries=1)}
+    | {
+        f"{count}, linear, sparse, 60 classes": Point(
+            3000, 30_000, 0.002, 60, parameters=LINEAR, queries=count
+        )
+        for count in (1, 1000)
+    }
     | {"1, linear": Point(parameters={"kernel": "linear"}, queries=1)},
 }

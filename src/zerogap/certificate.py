@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any, Self
 
 
@@ -41,10 +42,7 @@ class Certificate:
         """Certify independent problems together: sum the objectives, and take the worst of the rest."""
         if len(parts) == 1:
             return parts[0]
-        figures = {
-            name: (sum if name in _SUMMED else max)([getattr(part, name) for part in parts])
-            for name in _FIGURES
-        }
+        figures = {name: (sum if name in _SUMMED else max)(map(attrgetter(name), parts)) for name in _FIGURES}
         worst = max({part.status for part in parts}, key=list(Status).index)
         return cls(worst, **figures, parts=tuple(parts))
 

@@ -56,11 +56,7 @@ def blank_verdicts(problems: int) -> Array:
 
 def certificates(verdicts: Array, convex: bool) -> list[Certificate]:
     """`convex` says that the kernel is known to be positive semidefinite, without which a gap bounds nothing."""
-    made = []
-    for *figures, kkt_holds, gap_closed in verdicts.tolist():
-        if convex:
-            status = Status.optimal if kkt_holds and gap_closed else Status.inaccurate
-        else:
-            status = Status.stationary if kkt_holds else Status.inaccurate
-        made.append(Certificate(status, *figures[:8]))
-    return made
+    sound = verdicts["kkt_holds"] & verdicts["gap_closed"] if convex else verdicts["kkt_holds"]
+    statuses = Status.inaccurate, Status.optimal if convex else Status.stationary
+    figures = (verdicts[name].tolist() for name in kkt.FIGURES)
+    return list(map(Certificate, map(statuses.__getitem__, sound.tolist()), *figures))

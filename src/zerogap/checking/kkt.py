@@ -23,15 +23,13 @@ _LEAST_NOISE = 1e-300
 FEASIBILITY = 1e-11
 """How far β may be outside its constraints, relative to Σ|β|."""
 
+FIGURES = (
+    *("primal", "dual", "gap", "relative_gap", "violation"),
+    *("primal_infeasibility", "dual_infeasibility", "complementarity"),
+)
+"""In the order of a certificate's."""
 VERDICT = np.dtype(
-    [
-        (name, np.float64)
-        for name in (
-            *("primal", "dual", "gap", "relative_gap", "violation"),
-            *("primal_infeasibility", "dual_infeasibility", "complementarity"),
-            *("noise", "mass", "quadratic", "unit"),
-        )
-    ]
+    [(name, np.float64) for name in (*FIGURES, "noise", "mass", "quadratic", "unit")]
     + [("kkt_holds", np.bool_), ("gap_closed", np.bool_)],
     align=True,
 )

@@ -9,7 +9,7 @@ from zerogap.arrays import EPSILON, Array, read_only, spread_rows
 from zerogap.backends.base import Gram, Product, target_spans
 from zerogap.backends.rounding import is_symmetric
 from zerogap.runtime.jit import REORDER, compiled, helper
-from zerogap.runtime.simd import at
+from zerogap.runtime.simd import at, prefetch
 from zerogap.runtime.threads import parallel_map, spans
 
 
@@ -20,13 +20,12 @@ class StoredGram(Gram):
 
     is_stored = True
 
-    def __init__(self, matrix: Array, threads: int, slop: Array | None = None) -> None:
-        """A matrix that we computed ourselves comes with its rows' `slop`, is symmetric, and may be padded."""
+    def __init__(self, matrix: Array, threads: int, size: int | None = None) -> None:
+        """If it is given, only the first `size` rows and columns count."""
         super().__init__(threads)
-        self.stored, self.mirrored, self._slop = read_only(matrix), slop is not None, slop
-        self._size = len(matrix if slop is None else slop)
+        self.stored, self._size = read_only(matrix), size or len(matrix)
         sample = spread_rows(self._size)
-        self._looks_symmetric = self.mirrored or is_symmetric(matrix[sample[:, None], sample])
+        self._looks_symmetric = is_symmetric(matrix[sample[:, None], sample])
 
     def nanoseconds(self, precise: bool) -> float:
         return 1.0
@@ -35,10 +34,7 @@ class StoredGram(Gram):
         return self._multiply(product, self._looks_symmetric)
 
     def multiply_for_check(self, product: Product, tol: float) -> tuple[Array, Array]:
-        sums, noise = self._multiply(product, self.mirrored)
-        if self._slop is not None:
-            noise *= self._slop[product.targets] * self._slop[product.sources].max(initial=1.0)
-        return sums, noise
+        return self._multiply(product, transposed=False)
 
     def given_matrix(self, rows: Array) -> Array:
         return self.stored if len(rows) == self._size else self.stored[np.ix_(rows, rows)]
@@ -147,6 +143,8 @@ def _gather(
         own, stride = rows[bounds[segment] : bounds[segment + 1]], layout[1][segment]
         for i in range(part, len(own), parts):
             line = out[layout[0][segment] + i * stride :]
+            for k in range(0, len(own) if i + 4 * parts < len(own) else 0, 4):
+                prefetch(matrix, own[i + 4 * parts] * matrix.shape[1] + at(own, k))
             for k in range(len(own)):
                 line[k] = at(matrix, own[i] * matrix.shape[1] + own[k])
             for k in range(0 if symmetric else len(own)):

@@ -188,6 +188,7 @@ def plan(
         )
         # A block that holds nearly all that matters is worth solving deeply.
         fall = _FALL / 20 if urgent < 1.2 * own.free and size > own.free else _FALL
+        fall = 0.0 if own.depth == 0 and size >= active else fall
         fall, own.newton_goal = _NEWTON_FALL if own.newton else fall, 0.9 * goal
         goals[made] = max(0.9 * goal, (fall / 3 if crowded else fall) * own.violation)
         made += 1

@@ -60,11 +60,7 @@ def start_from_sample(gram: Gram, batch: Batch, start: Array, settings: Settings
     """A better feasible point than `start`, if the batch is large enough to repay finding one."""
     if not batch.totals.any() or len(batch.rows) < _LEAST_SLOTS * batch.problems or settings.limits.expired():
         return start
-    sample, signs = _sample(batch), np.where(batch.upper > 0, 1.0, -1.0)
-    claims = np.where(sample.upper > 0, sample.target, -sample.target)
-    beta = start_from_sample(gram, sample, meet_totals(sample, np.zeros(len(claims)), claims), settings)
-    loose = replace(settings, tol=max(settings.tol, _SAMPLE_TOL))
-    beta = next(estimate(gram, sample, beta, [(sample, beta)], loose))[0]
+    (sample, beta), signs = solve_sample(gram, batch, _STRIDE, settings), np.where(batch.upper > 0, 1.0, -1.0)
     product = sample.product(np.empty(0, np.int64), beta)._replace(
         targets=batch.rows, target_bounds=batch.bounds
     )
@@ -72,12 +68,22 @@ def start_from_sample(gram: Gram, batch: Batch, start: Array, settings: Settings
     return meet_totals(batch, np.zeros(len(start)), signs * (batch.target - np.resize(values, len(start))))
 
 
-def _sample(batch: Batch) -> Batch:
+def solve_sample(gram: Gram, batch: Batch, stride: int, settings: Settings) -> tuple[Batch, Array]:
+    """The batch on one slot in `stride`, and a rough solution of that. Caps must be finite."""
+    sample = _sample(batch, stride)
+    claims = np.where(sample.upper > 0, sample.target, -sample.target)
+    beta = start_from_sample(gram, sample, meet_totals(sample, np.zeros(len(claims)), claims), settings)
+    loose = replace(settings, tol=max(settings.tol, _SAMPLE_TOL))
+    return sample, next(estimate(gram, sample, beta, [(sample, beta)], loose))[0]
+
+
+def _sample(batch: Batch, stride: int) -> Batch:
     """Some of each group's slots, with caps raised to keep the group's sum of caps."""
     taken = np.zeros(len(batch.target), np.bool_)
     for group, _ in _groups(batch):
-        taken[group][::_STRIDE] = True
+        taken[group][::stride] = True
     slots, caps = taken[: len(batch.rows)].nonzero()[0], batch.upper - batch.lower
+    taken = np.resize(taken[: len(batch.rows)], len(taken))
     factors = np.empty(len(taken))
     for group, _ in _groups(batch):
         factors[group] = caps[group].sum() / caps[group][taken[group]].sum()

@@ -13,6 +13,7 @@ from zerogap.backends.base import Gram
 from zerogap.solvers.working_set.loop import Settings, estimate
 from zerogap.svm.kernel.coefficients import Coefficients, SlotReader, snap_to_bounds
 from zerogap.svm.kernel.formulation import Formulation
+from zerogap.svm.kernel.holding import is_crowded
 from zerogap.svm.kernel.training import map_batches
 from zerogap.svm.probability import fit_sigmoids
 
@@ -41,7 +42,7 @@ def calibrate(
     read, sigmoids = SlotReader(coefficients, formulation), np.zeros((len(formulation.sizes), 2))
     sigmoids[:, 0] = _CERTAIN_SLOPE
 
-    def run(problems: Array, settings: Settings) -> None:
+    def run(gram: Gram, problems: Array, settings: Settings) -> None:
         batch = formulation.batch(problems)
         stored = read(problems, batch)
         beta = snap_to_bounds(batch, formulation.resume(batch, stored))
@@ -57,5 +58,6 @@ def calibrate(
         fit_sigmoids(batch.bounds, decisions, batch.upper > 0, weights[batch.rows], fitted)
         sigmoids[problems] = fitted
 
-    map_batches(run, gram, formulation, replace(settings, tol=max(settings.tol, _FOLD_TOL)))
+    loose = replace(settings, tol=max(settings.tol, _FOLD_TOL))
+    map_batches(run, gram, formulation, loose, is_crowded(coefficients, formulation))
     return sigmoids[:, 0].copy(), sigmoids[:, 1].copy()

@@ -114,7 +114,6 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
                 single=not polish,
                 shift_invariant=self._shift_invariant,
                 device=self.device,
-                holding=True,
             )
             trained = train_simplest(space, formulation, settings, self._guess(previous, formulation))
             self._examine(formulation, trained, space)

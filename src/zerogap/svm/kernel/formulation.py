@@ -76,11 +76,11 @@ class Formulation(ABC):
         """Whether solving ends too soon to be worth handing to other threads."""
         return bool(self.sizes.sum() <= 1000)
 
-    def batches(self, gram: Gram) -> list[Array]:
-        """The posed problems in batches, largest first. Only their sizes decide, never the thread count."""
+    def batches(self, gram: Gram, problems: Array) -> list[Array]:
+        """These problems in batches, largest first. Only their sizes decide, never the thread count."""
         if self.is_brief:
-            return [self.posed]
-        problems = self.posed[np.argsort(-self.sizes[self.posed], kind="stable")]
+            return [problems]
+        problems = problems[np.argsort(-self.sizes[problems], kind="stable")]
         marks = bounds_of(self.sizes[problems])
         capacity = min(gram.batch_slots, marks[-1] // gram.least_batches + 1)
         return np.split(problems, np.diff(marks[:-1] // capacity).nonzero()[0] + 1)

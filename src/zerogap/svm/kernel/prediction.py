@@ -20,12 +20,20 @@ from zerogap.svm.kernel.space import call_kernel, count_rows, far_origin, moved,
 
 _BRIEF_NANOSECONDS = 3e5
 """Below this, float32 saves less than its preparation costs."""
+_DENSE_ENTRIES = 1e7
 
 
 def linear_normals(coefficients: Coefficients, vectors: Matrix, shift_invariant: bool) -> Matrix:
     """Each problem's w. Where Σβ = 0 a far origin would only add rounding, so it is moved first."""
     origin = far_origin(vectors) if shift_invariant else None
     return coefficients.by_problem().T.tocsr() @ moved(vectors, origin)
+
+
+def _has_too_many_normals(vectors: Matrix, weights: Any) -> bool:
+    """With many classes and many features, the support vectors are the shorter way to a linear kernel's sums."""
+    count, problems = weights.shape
+    outnumbered = problems > (count / 200 if sp.issparse(vectors) else 8 * count)
+    return bool(problems * vectors.shape[1] >= _DENSE_ENTRIES and outnumbered and far_origin(vectors) is None)
 
 
 def _has_gpu() -> bool:
@@ -43,9 +51,11 @@ class _MappedExpansion(Expansion):
 
     def __init__(self, mapping: Callable[[Any], Matrix], weights: Matrix) -> None:
         self._mapping = mapping
-        self._weights = (
-            weights.toarray() if sp.issparse(weights) and np.prod(weights.shape) < 1e7 else weights
-        )
+        self._weights = weights
+        if sp.issparse(weights):
+            self._weights = (
+                weights.toarray("C") if np.prod(weights.shape) < _DENSE_ENTRIES else weights.tocsr()
+            )
         self.row_nanoseconds = self._weights.shape[0] + self._weights.size / 20
 
     def evaluate(self, X: Matrix, precise: bool) -> tuple[Array, Array]:
@@ -74,7 +84,7 @@ class Predictor:
         self.expansion: Expansion
         weights = coefficients.by_problem()
         if len(coefficients.support) == 0:
-            self.expansion = _MappedExpansion(lambda X: np.empty((count_rows(X), 0)), weights.tocsr())
+            self.expansion = _MappedExpansion(lambda X: np.empty((count_rows(X), 0)), weights)
         elif isinstance(kernel, Kernel) and device == "cuda" and _has_gpu():
             from zerogap.backends.cuda.expansion import CudaExpansion
 
@@ -82,16 +92,18 @@ class Predictor:
                 vectors = linear_normals(coefficients, vectors, shift_invariant)
                 weights = sp.eye_array(weights.shape[1], format="coo")
             self.expansion = CudaExpansion(vectors, kernel, weights)
-        elif isinstance(kernel, Kernel) and kernel.name != "linear":
+        elif isinstance(kernel, Kernel) and (
+            kernel.name != "linear" or _has_too_many_normals(vectors, weights)
+        ):
             self.expansion = KernelExpansion(vectors, kernel, weights, threads)
         elif isinstance(kernel, Kernel):
             self.expansion = _MappedExpansion(
                 lambda X: X, linear_normals(coefficients, vectors, shift_invariant).T
             )
         elif callable(kernel):
-            self.expansion = _MappedExpansion(lambda X: call_kernel(kernel, X, vectors), weights.tocsr())
+            self.expansion = _MappedExpansion(lambda X: call_kernel(kernel, X, vectors), weights)
         else:
-            self.expansion = _MappedExpansion(lambda X: X.take(coefficients.support, axis=1), weights.tocsr())
+            self.expansion = _MappedExpansion(lambda X: X.take(coefficients.support, axis=1), weights)
         if not isinstance(self.expansion, KernelExpansion):
             self.threads = 1
 
@@ -104,6 +116,9 @@ class Predictor:
             return X.map_rows(lambda part: self._in_spans(part, precise, function))
         rows = count_rows(X)
         tasks = spans(rows, rows * self.expansion.row_nanoseconds * (1 if precise else 0.5), self.threads, 64)
+        if len(tasks) > 1 and rows - tasks[-1][0] <= self.expansion.few_rows:
+            # A few rows on their own would round differently, and so make the thread count matter.
+            tasks[-2:] = [(tasks[-2][0], rows)]
         if len(tasks) == 1:
             return function(X)
         self.expansion.prepare(precise)

@@ -99,12 +99,6 @@ class Space:
         return known or is_shown_semidefinite(self.gram, rows)
 
 
-def _holding_pays(gram: KernelGram, cache_bytes: float) -> bool:
-    """With so few rows for their length, most become support vectors, and each value would be computed often."""
-    rows, cost = gram.layout.size, gram.layout.row_cost
-    return bool(8 * rows**2 <= cache_bytes and cost > max(rows / 8, 100))
-
-
 def build_space(
     X: Any,
     kernel: Any,
@@ -114,12 +108,8 @@ def build_space(
     single: bool,
     shift_invariant: bool,
     device: str = "cpu",
-    holding: bool = False,
 ) -> Space:
-    """`kernel` is a `Kernel`, "precomputed" or a function. Without `single`, everything is float64.
-
-    `holding` allows the whole matrix to be computed once and kept, where that pays.
-    """
+    """`kernel` is a `Kernel`, "precomputed" or a function. Without `single`, everything is float64."""
     if device == "cuda" and not isinstance(kernel, Kernel):
         raise ValueError(
             'device="cuda" needs a built-in kernel: a precomputed or callable one stays on the host.'
@@ -150,15 +140,6 @@ def build_space(
             KernelGram(X, kernel, threads, single=single)
             if features is None
             else LinearGram(features, threads)
-        )
-    if (
-        holding
-        and isinstance(gram, KernelGram)
-        and kernel.name != "linear"
-        and _holding_pays(gram, cache_bytes)
-    ):
-        gram = StoredGram(
-            gram.padded_matrix(np.arange(X.shape[0])), threads, gram.layout.points(True).arrays[5]
         )
     if origin is not None:
         reach = np.abs(moved(X[spread_rows(X.shape[0])], origin)).max(axis=0) @ np.abs(origin)

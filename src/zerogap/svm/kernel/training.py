@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from zerogap.solvers.working_set.loop import Settings, solve
 from zerogap.solvers.working_set.start import start_from_sample
 from zerogap.svm.kernel.coefficients import Coefficients, collect
 from zerogap.svm.kernel.formulation import Formulation
+from zerogap.svm.kernel.holding import shares, will_be_crowded
 
 Guess = Callable[[Array, Batch], Array]
 """Gives a feasible start for (problem numbers, their batch)."""
@@ -41,7 +43,7 @@ def train(
     intercepts, divisors = formulation.default_intercepts.copy(), np.ones(count)
     limits.expect(len(formulation.posed))
 
-    def run(problems: Array, settings: Settings) -> tuple[Array, Array, Array]:
+    def run(gram: Gram, problems: Array, settings: Settings) -> tuple[Array, Array, Array]:
         batch = formulation.batch(problems)
         start = formulation.start(batch) if guess is None else guess(problems, batch)
         if guess is None and features is None:
@@ -58,24 +60,31 @@ def train(
         slots = net.nonzero()[0]
         return problems[batch.bounds.searchsorted(slots, side="right") - 1], batch.rows[slots], net[slots]
 
-    parts = map_batches(run, gram, formulation, settings)
+    parts = map_batches(run, gram, formulation, settings, will_be_crowded(gram, formulation, settings))
     entries: Any = parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
     return Trained(collect(formulation, entries, intercepts, divisors), verdicts, steps)
 
 
 def map_batches(
-    run: Callable[[Array, Settings], Any], gram: Gram, formulation: Formulation, settings: Settings
+    run: Callable[[Gram, Array, Settings], Any],
+    gram: Gram,
+    formulation: Formulation,
+    settings: Settings,
+    crowded: bool,
 ) -> list[Any]:
-    """Run each batch of problems with its share of the memory."""
-    batches, at_once = formulation.batches(gram), 0 if formulation.is_brief else gram.threads
-    if len(batches) > 1:
-        # A batch's share of the cache is fixed, or the model would depend on the thread count.
-        whole, settings = settings.cache_bytes, replace(settings, cache_bytes=settings.cache_bytes / 2)
-        kept = max(
-            gram.column_bytes(formulation.sizes[problems], settings.cache_bytes) for problems in batches
-        )
-        at_once = min(at_once, int(whole // max(kept, 1)) or 1)
-    return parallel_map(lambda problems: run(problems, settings), batches, gram.threads, delegate=at_once)
+    """Run each batch of problems with its Gram and its share of the memory."""
+
+    def run_share(share: tuple[Gram, Array]) -> list[Any]:
+        gram, own = share[0], settings
+        batches, at_once = formulation.batches(*share), 0 if formulation.is_brief else gram.threads
+        if len(batches) > 1:
+            # A batch's share of the cache is fixed, or the model would depend on the thread count.
+            own = replace(settings, cache_bytes=settings.cache_bytes / 2)
+            kept = max(gram.column_bytes(formulation.sizes[batch], own.cache_bytes) for batch in batches)
+            at_once = min(at_once, int(settings.cache_bytes // max(kept, 1)) or 1)
+        return parallel_map(lambda batch: run(gram, batch, own), batches, gram.threads, delegate=at_once)
+
+    return list(chain.from_iterable(map(run_share, shares(gram, formulation, crowded, settings.cache_bytes))))
 
 
 def _solve_through(

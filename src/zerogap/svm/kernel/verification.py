@@ -1,6 +1,7 @@
 """A fitted kernel model's certificate, recomputed in float64 from the model's attributes and the data."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import scipy.sparse as sp
 
 from zerogap.arrays import Array, Matrix
 from zerogap.backends import cuda
+from zerogap.backends.base import Gram
 from zerogap.backends.kernel import KERNEL_NAMES
 from zerogap.certificate import Certificate
 from zerogap.checking.audit import Audit, blank_verdicts, certificates
@@ -17,6 +19,7 @@ from zerogap.runtime.threads import parallel_map, serial_blas, thread_count
 from zerogap.svm.kernel.coefficients import Coefficients, SlotReader, snap_to_bounds
 from zerogap.svm.kernel.estimator import KernelSVM, coefficients_of, kernel_of
 from zerogap.svm.kernel.formulation import Examples, Formulation
+from zerogap.svm.kernel.holding import is_crowded, shares
 from zerogap.svm.kernel.prediction import linear_normals
 from zerogap.svm.kernel.space import Space, build_space, call_kernel, count_rows, take_rows
 from zerogap.svm.validation import check_weights
@@ -71,16 +74,16 @@ class Claim:
         formulation, coefficients, tol = self.formulation, self.coefficients, self.twin.tol
         verdicts, read = blank_verdicts(len(formulation.sizes)), SlotReader(coefficients, formulation)
 
-        def judge(problems: Array) -> None:
+        def judge(gram: Gram, problems: Array) -> None:
             batch = formulation.batch(problems)
             stored, counts = read(problems, batch), batch.bounds[1:] - batch.bounds[:-1]
-            values, noise = space.gram.multiply_for_check(batch.product(np.arange(len(stored)), stored), tol)
+            values, noise = gram.multiply_for_check(batch.product(np.arange(len(stored)), stored), tol)
             for reading in filter(None, (formulation.simplified(stored), formulation)):
                 own = batch if reading is formulation else reading.batch(problems)
                 beta, thresholds, divisors = reading.recover(
                     own, stored, intercepts[problems], values, tol, noise
                 )
-                scales, audit = divisors.repeat(counts), Audit(space.gram, own, tol)
+                scales, audit = divisors.repeat(counts), Audit(gram, own, tol)
                 audit.judge_exact(snap_to_bounds(own, beta), values * scales, noise * abs(scales), thresholds)
                 verdicts[problems] = audit.verdicts
                 if audit.passed.all():
@@ -94,8 +97,11 @@ class Claim:
             if space.origin is not None:
                 normals = linear_normals(coefficients, self.X[coefficients.support], True)
                 intercepts = intercepts + normals @ space.origin
-            threads, batches = space.gram.threads, formulation.batches(space.gram)
-            parallel_map(judge, batches, threads, delegate=threads * (len(batches) > 1))
+            threads, crowded = space.gram.threads, is_crowded(coefficients, formulation)
+            for gram, problems in shares(space.gram, formulation, crowded, self.twin.cache_size * 2.0**20):
+                batches = formulation.batches(gram, problems)
+                parallel_map(partial(judge, gram), batches, threads, delegate=threads * (len(batches) > 1))
+                del gram
             convex = space.is_convex(formulation.rows, self.twin.assume_psd)
         if len(formulation.posed) < len(verdicts):
             _judge_unposed(verdicts, formulation, coefficients)
