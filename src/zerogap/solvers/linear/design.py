@@ -74,6 +74,12 @@ class DenseDesign:
         """With each column multiplied by its factor."""
         return type(self)(self.values * factors)
 
+    def transposed(self, rows: Array, columns: Array, factors: Array) -> Self:
+        """A row for each of the sorted `columns`, with its entries in `rows`, each multiplied by its factor."""
+        block = np.empty((len(columns), len(rows)))
+        _transpose_dense(self.values, rows, columns, factors, block)
+        return type(self)(block)
+
     def flat(self) -> tuple[Array, Array, Array]:
         """The arrays that coordinate descent reads. Dense rows need no columns."""
         starts = np.arange(len(self.values) + 1, dtype=np.uint64) * np.uint64(self.shape[1])
@@ -126,15 +132,26 @@ class SparseDesign:
         return np.asarray(self.take(rows).matrix().toarray())
 
     def squared_norms(self, features: int) -> Array:
-        counted = np.zeros(self.width)
-        counted[:features] = 1.0
-        return self.squared().times(counted)
+        result = np.empty(self.shape[0])
+        _squared_norms(self.starts, self.columns, self.values, features, result)
+        return result
 
     def squared(self) -> Self:
         return replace(self, values=self.values**2)
 
     def scaled(self, factors: Array) -> Self:
         return replace(self, values=self.values * factors.take(self.columns))
+
+    def transposed(self, rows: Array, columns: Array, factors: Array) -> Self:
+        places = np.full(self.width, len(columns), np.uint32)
+        places[columns] = np.arange(len(columns))
+        starts = np.zeros(len(columns) + 2, np.uint64)
+        _count_columns(self.starts, self.columns, rows, places, starts[1:])
+        starts.cumsum(out=starts)
+        # The other columns all go to one spare entry, which saves the loop a branch.
+        new_columns, new_values = np.empty(int(starts[-2]) + 1, np.uint32), np.empty(int(starts[-2]) + 1)
+        _transpose_sparse(*self.flat(), rows, places, factors, starts[:-1].copy(), new_columns, new_values)
+        return type(self)(starts[:-1], new_columns[:-1], new_values[:-1], len(rows))
 
     def flat(self) -> tuple[Array, Array, Array]:
         return self.starts, self.columns, self.values
@@ -160,6 +177,12 @@ def design_of(matrix: Matrix) -> Design:
     return SparseDesign(
         rows.indptr.astype(np.uint64), rows.indices.astype(np.uint32), rows.data, rows.shape[1]
     )
+
+
+def typical_square(design: Design, features: int) -> float:
+    """The typical squared length of a row's features."""
+    sample = design.take(np.arange(0, design.shape[0], 1 + design.shape[0] // 256))
+    return float(sample.squared_norms(features).mean()) or 1.0
 
 
 def count_nonzeros(X: Matrix, rows: Array) -> float:
@@ -264,6 +287,15 @@ def _times(starts: Array, columns: Array, values: Array, w: Array, result: Array
 
 
 @compiled(fastmath=REORDER)
+def _squared_norms(starts: Array, columns: Array, values: Array, features: int, result: Array) -> None:
+    for i in range(len(result)):
+        total = 0.0
+        for k in range(starts[i], starts[i + 1]):
+            total += values[k] * values[k] if columns[k] < features else 0.0
+        result[i] = total
+
+
+@compiled(fastmath=REORDER)
 def _combine(starts: Array, columns: Array, values: Array, beta: Array, result: Array) -> None:
     for i in range(len(beta)):
         coefficient = beta[i]
@@ -280,3 +312,39 @@ def _gram(starts: Array, columns: Array, values: Array, rows: Array, weights: Ar
             column, scaled = columns[k], weights[i] * values[k]
             for m in range(k, end):
                 total[column, columns[m]] += scaled * values[m]
+
+
+@compiled
+def _transpose_dense(values: Array, rows: Array, columns: Array, factors: Array, block: Array) -> None:
+    for first in range(0, len(rows), 16):
+        for j in range(len(columns)):
+            for i in range(first, first + 16 if first + 16 < len(rows) else len(rows)):
+                block[j, np.uint64(i)] = (
+                    factors[np.uint64(i)] * values[np.uint64(rows[np.uint64(i)]), np.uint64(columns[j])]
+                )
+
+
+@compiled
+def _count_columns(starts: Array, columns: Array, rows: Array, places: Array, counts: Array) -> None:
+    for row in rows:
+        for k in range(starts[row], starts[row + 1]):
+            counts[places[columns[k]]] += np.uint64(1)
+
+
+@compiled
+def _transpose_sparse(
+    starts: Array,
+    columns: Array,
+    values: Array,
+    rows: Array,
+    places: Array,
+    factors: Array,
+    cursors: Array,
+    new_columns: Array,
+    new_values: Array,
+) -> None:
+    for i in range(len(rows)):
+        for k in range(starts[rows[i]], starts[rows[i] + 1]):
+            place = places[columns[k]]
+            new_columns[cursors[place]], new_values[cursors[place]] = i, factors[i] * values[k]
+            cursors[place] += np.uint64(place + 1 < len(cursors))

@@ -84,8 +84,7 @@ def by_conjugate_gradients(
         steps -= inner.iterations
         residual = problem.residual(solution.w)
         problem.restore_sums(solution.beta, residual)
-        w, residual = rescaled(problem, solution.w, residual)
-        primal = problem.primal(w, residual)
+        w, primal = rescaled(problem, solution.w, residual)
         dual = problem.dual(solution.beta, problem.weights(solution.beta))
         run.count((primal, dual))
         reached = (primal - dual) / max(abs(primal), abs(dual), 1e-300)

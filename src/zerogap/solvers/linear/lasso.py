@@ -1,24 +1,25 @@
-"""A squared-loss `LinearProblem` with ‖w‖₁ in place of ½‖w‖². Its dual asks that |Aᵀβ| ≤ 1.
+"""The squared hinge with ‖w‖₁ in place of ½‖w‖². Its dual asks that |Aᵀβ| ≤ 1.
 
-Wide data goes to a proximal Newton method, whose steps are lassos solved by coordinate descent over the
-features. And since |wⱼ| is the largest uwⱼ with |u| ≤ 1, the penalty is just one more hinge row per
-feature: so the interior-point method solves narrow data, and the likely features wherever descent stalls.
+Narrow data goes to a proximal Newton method, and wide data to coordinate descent. And since |wⱼ| is the largest
+uwⱼ with |u| ≤ 1, the penalty is just one more hinge row per feature: so wherever those stall, the interior-point
+method takes over on the likely features.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg import solve_triangular
 
 from zerogap.arrays import Array
-from zerogap.runtime.jit import compiled
-from zerogap.solvers.linear.descent import LONGEST_ROUND, add_row, dot_row, shuffle
-from zerogap.solvers.linear.design import design_of
+from zerogap.solvers.linear.design import DenseDesign, design_of
+from zerogap.solvers.linear.feature_descent import Point, descend_features, sweep_features
 from zerogap.solvers.linear.interior import solve_interior
-from zerogap.solvers.linear.normal import WIDEST, factor_cost, step_cost
-from zerogap.solvers.linear.pace import Pace
+from zerogap.solvers.linear.normal import WIDEST, RunningGram, cholesky, step_cost
 from zerogap.solvers.linear.problem import SMALL, LinearProblem, Solution
 from zerogap.solvers.linear.run import Run
+from zerogap.solvers.linear.sweeps import LONGEST_ROUND
 
 
 def solve_lasso(problem: LinearProblem, start: Solution, run: Run) -> Iterator[Solution]:
@@ -29,10 +30,14 @@ def solve_lasso(problem: LinearProblem, start: Solution, run: Run) -> Iterator[S
         # Under some C no feature is worth a weight, and that answer should be exact.
         yield Solution(np.zeros_like(start.w), slopes)
     chosen = np.ones(len(start.w), np.bool_)
-    if step_cost(design) > max(1e5, 5 * design.pass_cost):
-        for solution in _by_descent(problem, start.w, run):
+    if step_cost(design) > max(1e5, 8 * design.pass_cost):
+        for solution in descend_features(problem, start.w, run):
             yield solution
         chosen = _promising(problem, solution.w != 0, np.abs(design.combine(solution.beta)), 0.9)
+    else:
+        solution, reached = _by_newton(problem, start.w, run, exact=design.entries <= SMALL)
+        if reached or run.stopped:
+            yield solution
     while not run.stopped and np.count_nonzero(chosen) <= WIDEST:
         solution = _by_interior(problem, chosen.nonzero()[0], 1e-8, run)
         pull = np.abs(design.combine(solution.beta))
@@ -45,6 +50,45 @@ def solve_lasso(problem: LinearProblem, start: Solution, run: Run) -> Iterator[S
             yield _by_interior(problem, chosen.nonzero()[0], run.tol / 10, run, decide=False)
             return
         chosen = _promising(problem, chosen, pull, 0.98)
+
+
+def _by_newton(problem: LinearProblem, w: Array, run: Run, *, exact: bool) -> tuple[Solution, bool]:
+    """The point reached, and whether it is within the run's gap or, if `exact`, within rounding."""
+    point, normal = Point(problem, w), RunningGram(problem.design, 1 / problem.ridge, run)
+    gap, allowance = (
+        min(run.tol / 2, 1e-11 if exact else 1.0),
+        min(max(2e6, 600.0 * len(w) ** 2), LONGEST_ROUND),
+    )
+    largest, stalls, last = np.zeros(len(w)), 0, np.inf
+    for _ in range(25):
+        primal, dual, excess = point.norm(point.w) + point.loss, point.dual(), point.excess()
+        stalls, last = stalls + (last - primal <= 1e-13 * primal), primal
+        if primal - dual <= gap * primal and (not exact or excess <= 1e-10 or stalls > 1):
+            return point.solution(), True
+        if run.stopped or stalls > 1:
+            break
+        gram, moved = normal.over(point.free), point.w.copy()
+        if run.stopped:
+            break
+        # Updates leave rounding, of either sign, where a feature has lost all its rows.
+        largest = np.maximum(largest, gram.diagonal())
+        gram = gram + np.triu(gram, 1).T + np.diag(1e-13 * largest)
+        terms = problem.penalty, gram.diagonal(), point.gradient, moved, max(gap / 10, 1e-5 * excess)
+        if sweep_features(DenseDesign(gram), *terms, allowance, normal=True) >= allowance:
+            moved, allowance = _step_by_interior(point, gram, replace(run, iterations=0)), 0.0
+        if point.advance(moved - point.w) is None:
+            break
+        run.count((primal, dual))
+    return point.solution(), False
+
+
+def _step_by_interior(point: Point, gram: Array, run: Run) -> Array:
+    """Where nearly dependent features make descent creep. Newton's model is a lasso on the Cholesky factor."""
+    factor, ones = np.tril(cholesky(gram, np.zeros(len(gram)))), np.ones(len(gram))
+    target = point.w @ factor + solve_triangular(factor, point.gradient, lower=True, check_finite=False)
+    bounds = {"lower": -np.inf * ones, "upper": np.inf * ones}
+    model = replace(point.problem, design=design_of(factor.T), target=target, ridge=ones, **bounds)
+    return _by_interior(model, np.arange(len(gram)), 1e-8, run).w
 
 
 def _response(problem: LinearProblem, residual: Array) -> Array:
@@ -94,84 +138,3 @@ def _polished(problem: LinearProblem, w: Array) -> Solution:
         w[columns] += step
         beta[rows] -= weighted @ step
     return Solution(w, beta)
-
-
-def _by_descent(problem: LinearProblem, w: Array, run: Run) -> Iterator[Solution]:
-    design, penalty = problem.design, problem.penalty
-    if "transposed" not in design.memo:
-        design.memo["transposed"] = design_of(design.matrix().T)
-    pace, w, residual = Pace(run.tol), w.copy(), problem.residual(w)
-
-    def objective(w: Array, residual: Array) -> float:
-        return float(penalty.dot(np.abs(w)) + _response(problem, residual).dot(residual) / 2)
-
-    while True:
-        beta, primal = _response(problem, residual), objective(w, residual)
-        gradient = design.combine(beta)
-        pull = np.abs(gradient)
-        excess = np.where(w == 0, np.maximum(pull - penalty, 0.0), np.abs(gradient - penalty * np.sign(w)))
-        shrunk = beta / max(1.0, pull.max())
-        dual = shrunk.dot(problem.target - problem.ridge * shrunk / 2) - abs(
-            ((1 - penalty) * w).dot(gradient)
-        )
-        if pace.is_close(primal, dual):
-            yield Solution(w.copy(), beta)
-        columns = _promising(problem, w != 0, pull, 1.0).nonzero()[0]
-        share = len(columns) / len(w)
-        alternative = 30 * (factor_cost(len(columns)) + share * design.gram_cost + design.pass_cost)
-        if run.stopped or pace.is_hopeless(alternative / design.pass_cost):
-            break
-        rows = beta.nonzero()[0]
-        root = 1 / np.sqrt(problem.ridge[rows])
-        block = design_of(design.memo["transposed"].take(columns).matrix()[:, rows]).scaled(root)
-        moved, inverse = w[columns], 1 / (block.squared_norms(len(rows)) + 1e-12)
-        allowance = min(LONGEST_ROUND, 300.0 * block.entries + 1e4)
-        arguments = penalty[columns], inverse, np.arange(len(columns)), moved, root * residual[rows]
-        work = _sweep_features(*block.flat(), *arguments, run.iterations, 0.1 * excess.max(), allowance)
-        pace.work += 2 + work / (1 + design.entries)
-        step = np.zeros_like(w)
-        step[columns] = moved - w[columns]
-        change = design.times(step)
-        expected = penalty.dot(np.abs(w + step) - np.abs(w)) - gradient.dot(step)
-        for length in 0.5 ** np.arange(40):
-            if objective(w + length * step, residual - length * change) <= primal + 0.01 * length * expected:
-                break
-        else:
-            break
-        w += length * step
-        residual -= length * change
-        run.count(pace.bounds)
-    yield Solution(w, beta)
-
-
-@compiled
-def _sweep_features(
-    starts: Array,
-    columns: Array,
-    values: Array,
-    penalty: Array,
-    inverse: Array,
-    order: Array,
-    w: Array,
-    residual: Array,
-    state: int,
-    aim: float,
-    allowance: float,
-) -> float:
-    """Lower ½‖residual‖² + Σ penalty·|w| until no pull is off by over `aim`. Returns the entries visited."""
-    work = 0.0
-    while work < allowance:
-        state = shuffle(order, len(order), state)
-        worst = 0.0
-        for feature in order:
-            wish = w[feature] + inverse[feature] * dot_row(starts, columns, values, feature, residual)
-            cut = inverse[feature] * penalty[feature]
-            new = wish - cut if wish > cut else wish + cut if wish < -cut else 0.0
-            if new != w[feature]:
-                add_row(starts, columns, values, feature, w[feature] - new, residual)
-                force = abs(new - w[feature]) / inverse[feature]
-                worst, w[feature] = force if force > worst else worst, new
-            work += 10.0 + (starts[feature + 1] - starts[feature])
-        if worst <= aim:
-            break
-    return work

@@ -13,7 +13,7 @@ import numpy as np
 
 from zerogap.arrays import EPSILON, Array
 from zerogap.runtime.jit import REORDER, compiled
-from zerogap.solvers.linear.normal import factorise, weighted_gram
+from zerogap.solvers.linear.normal import RunningGram, factorise
 from zerogap.solvers.linear.problem import LinearProblem, Solution
 from zerogap.solvers.linear.run import Run
 
@@ -44,7 +44,7 @@ def minimise(
     beta, free = np.empty(len(residual)), np.zeros(len(residual), np.bool_)
     change, length, gain, exact = np.zeros(len(residual)), 0.0, np.inf, 0
     for remaining in range(steps, -1, -1):
-        loss, switched = _respond(length, change, residual, centre, stiffness, lower, upper, beta, free)
+        loss, switched = respond(length, change, residual, centre, stiffness, lower, upper, beta, free)
         pull = penalty * w + problem.shift
         gradient = pull - design.combine(beta)
         value = abs(w.dot(pull + problem.shift) / 2 + loss + problem.constant)
@@ -68,20 +68,21 @@ def minimise(
     return Solution(w, beta)
 
 
-def rescaled(problem: LinearProblem, w: Array, residual: Array) -> tuple[Array, Array]:
-    """The best multiple of w, and its residual. Under a large C, a little more w clears much of the loss."""
+def rescaled(problem: LinearProblem, w: Array, residual: Array) -> tuple[Array, float]:
+    """The best multiple of w, and its primal. Under a large C, a little more w clears much of the loss."""
     stiffness = 1 / (
         problem.ridge if problem.smooth else 1e-13 * problem.target_scale / (problem.upper - problem.lower)
     )
     beta = np.minimum(np.maximum(stiffness * residual, problem.lower), problem.upper)
-    change, curvature = problem.target - residual, w.dot(problem.penalty * w)
-    slope = curvature + problem.shift.dot(w) - beta.dot(change)
+    change, curvature = problem.target - residual, problem.squared_length(w)
+    slope, primal = curvature + problem.shift.dot(w) - beta.dot(change), problem.primal(w, residual)
     if not slope < 0:
-        return w, residual
+        return w, primal
     bounds, centre = (problem.lower, problem.upper), np.zeros_like(beta)
     length = _search(slope, curvature, change, residual, centre, stiffness, *bounds, beta, 1e-3)
-    moved = (1 + length) * w, residual - length * change
-    return moved if problem.primal(*moved) < problem.primal(w, residual) else (w, residual)
+    longer = (1 + length) * w
+    moved = problem.primal(longer, residual - length * change)
+    return (longer, moved) if moved < primal else (w, primal)
 
 
 def _distance(problem: LinearProblem, gradient: Array) -> float:
@@ -99,34 +100,13 @@ def _floor(problem: LinearProblem, stiffness: Array) -> Array:
 
 
 def _factorised(problem: LinearProblem, stiffness: Array, run: Run) -> Hessian:
-    """Cholesky, of a matrix that is updated for the rows that came and went."""
-    design, diagonal = problem.design, _floor(problem, stiffness)
-    gram, held, churn = np.zeros((len(diagonal), len(diagonal))), np.zeros(len(stiffness), np.bool_), 0
+    normal, diagonal = RunningGram(problem.design, stiffness, run), _floor(problem, stiffness)
     solve = None
 
-    def over(chosen: Array) -> Array:
-        rows = chosen.nonzero()[0]
-        if len(rows) < len(chosen):
-            return weighted_gram(design, rows, stiffness[rows], run)
-        # At w = 0 every row is free, so the classes of a one-against-the-rest fit all begin here.
-        weights, whole = design.memo.get("whole", (None, None))
-        if not np.array_equal(weights, stiffness):
-            whole = weighted_gram(design, rows, stiffness, run)
-            design.memo["whole"] = stiffness, whole
-        return np.array(whole)
-
     def hessian(free: Array, right: Array) -> Array:
-        nonlocal gram, held, churn, solve
-        switched = int(np.count_nonzero(free != held))
-        churn += switched
-        if switched or solve is None:
-            # Subtraction loses precision, so the updates never amount to more than a fresh start.
-            if churn >= np.count_nonzero(free) or design.gram_cost < 2e4:
-                gram, churn = over(free), 0
-            else:
-                gram += over(free & ~held)
-                gram -= over(held & ~free)
-            held, solve = free.copy(), factorise(gram, diagonal)
+        nonlocal solve
+        if solve is None or (free != normal.held).any():
+            solve = factorise(normal.over(free), diagonal)
         return solve(right)
 
     return hessian
@@ -163,7 +143,7 @@ def _iterative(problem: LinearProblem, stiffness: Array, run: Run) -> Hessian:
 
 
 @compiled(fastmath=REORDER - {"contract"})
-def _respond(
+def respond(
     length: float,
     change: Array,
     residual: Array,

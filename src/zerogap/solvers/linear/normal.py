@@ -47,6 +47,37 @@ def weighted_gram(design: Design, rows: Array, weights: Array, run: Run) -> Arra
     return total
 
 
+class RunningGram:
+    """`weighted_gram` over a set of rows that changes a little at a time."""
+
+    def __init__(self, design: Design, weights: Array, run: Run) -> None:
+        self.held = np.zeros(len(weights), np.bool_)
+        self._design, self._weights, self._run = design, weights, run
+        self._gram, self._churn = np.empty(0), len(weights)
+
+    def over(self, chosen: Array) -> Array:
+        self._churn += int(np.count_nonzero(chosen != self.held))
+        # Subtraction loses precision, so the updates never amount to more than a fresh start.
+        if self._churn >= np.count_nonzero(chosen) or self._design.gram_cost < 2e4:
+            self._gram, self._churn = self._afresh(chosen), 0
+        else:
+            self._gram += self._afresh(chosen & ~self.held)
+            self._gram -= self._afresh(self.held & ~chosen)
+        self.held = chosen.copy()
+        return self._gram
+
+    def _afresh(self, chosen: Array) -> Array:
+        design, rows = self._design, chosen.nonzero()[0]
+        if len(rows) < len(chosen):
+            return weighted_gram(design, rows, self._weights[rows], self._run)
+        # At w = 0 every row is free, so the classes of a one-against-the-rest fit all begin here.
+        weights, whole = design.memo.get("whole", (None, None))
+        if not np.array_equal(weights, self._weights):
+            whole = weighted_gram(design, rows, self._weights, self._run)
+            design.memo["whole"] = self._weights, whole
+        return np.array(whole)
+
+
 def cholesky(gram: Array, diagonal: Array) -> Array:
     """The lower factor of `gram` (upper triangle) plus `diagonal`, damped only as far as rounding demands.
 

@@ -14,7 +14,8 @@ from typing import Self
 import numpy as np
 
 from zerogap.arrays import EPSILON, Array
-from zerogap.solvers.linear.design import Design
+from zerogap.runtime.jit import REORDER, compiled
+from zerogap.solvers.linear.design import Design, typical_square
 
 SMALL = 200_000
 """A design with no more entries than this is solved to machine precision, which costs it little."""
@@ -50,9 +51,7 @@ class LinearProblem:
 
     @cached_property
     def reach(self) -> float:
-        """The typical squared length of a row's features."""
-        sample = self.design.take(np.arange(0, len(self.target), 1 + len(self.target) // 256))
-        return float(sample.squared_norms(self.features).mean()) or 1.0
+        return typical_square(self.design, self.features)
 
     @cached_property
     def target_scale(self) -> float:
@@ -71,16 +70,23 @@ class LinearProblem:
         pull = residual - self.ridge * beta
         return np.asarray(np.maximum(pull * (beta < self.upper), -pull * (beta > self.lower)))
 
+    def unsettled(self, beta: Array, residual: Array) -> Array:
+        """Which variables are free, or violate KKT."""
+        pull = residual - self.ridge * beta
+        return np.asarray(((beta > self.lower) | (pull > 0)) & ((beta < self.upper) | (pull < 0)))
+
+    def squared_length(self, w: Array) -> float:
+        """Σ penalty·w²."""
+        return float(w[: self.features].dot(w[: self.features])) if self.penalised else 0.0
+
     def primal(self, w: Array, residual: Array) -> float:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            best = np.fmin(np.fmax(residual / self.ridge, self.lower), self.upper)
-            loss = best.dot(residual - self.ridge * best / 2)
-        return float(w.dot(self.penalty * w / 2 + self.shift) + loss + self.constant)
+        loss = _loss(residual, self.ridge, self.lower, self.upper)
+        return float(self.squared_length(w) / 2 + w.dot(self.shift) + loss + self.constant)
 
     def dual(self, beta: Array, w: Array) -> float:
         """Its value at a feasible β, given the w that it implies."""
         gain = beta.dot(self.target - self.ridge * beta / 2)
-        return float(gain - w.dot(self.penalty * w) / 2 + self.constant)
+        return float(gain - self.squared_length(w) / 2 + self.constant)
 
     def bounds(self, w: Array, beta: Array) -> tuple[float, float]:
         return self.primal(w, self.residual(w)), self.dual(beta, self.weights(beta))
@@ -139,3 +145,14 @@ class LinearProblem:
 class Solution:
     w: Array
     beta: Array
+
+
+@compiled(fastmath=REORDER)
+def _loss(residual: Array, ridge: Array, lower: Array, upper: Array) -> float:
+    total = 0.0
+    for i in range(len(residual)):
+        wish = residual[i] / ridge[i] if residual[i] != 0 else 0.0
+        best = wish if wish > lower[i] else lower[i]
+        best = best if best < upper[i] else upper[i]
+        total += best * (residual[i] - 0.5 * ridge[i] * best)
+    return total

@@ -58,8 +58,7 @@ def _locate_margin(problem: LinearProblem, start: Solution, run: Run) -> Solutio
 
 def _band(problem: LinearProblem, solution: Solution) -> Array:
     residual = problem.residual(solution.w)
-    unsettled = (solution.beta > problem.lower) & (solution.beta < problem.upper)
-    unsettled |= problem.violations(solution.beta, residual) > 0
+    unsettled = problem.unsettled(solution.beta, residual)
     return np.asarray(unsettled | _nearest(residual, 2 * int(unsettled.sum()) + 4 * len(solution.w)))
 
 

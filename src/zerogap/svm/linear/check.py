@@ -36,7 +36,7 @@ def certify(objective: Objective, part: Part, answer: Answer, tol: float) -> Cer
     X, w, b, scaling = objective.X, answer.w, np.asarray(answer.b), objective.scaling
     scores = X @ w.T + b
     loss = (_joint_loss if objective.joint else _scalar_loss)(objective, part, scores, answer.beta)
-    weights, implied = w.ravel(), (X.T @ loss.beta).T.ravel()
+    weights, implied = w.T.ravel(), (X.T @ loss.beta).ravel()
     if 0 < scaling < math.inf:
         weights = np.append(weights, b / scaling)
         implied = np.append(implied, scaling * loss.beta.sum(axis=0))
@@ -44,7 +44,7 @@ def certify(objective: Objective, part: Part, answer: Answer, tol: float) -> Cer
     def dual_value(error: float) -> float:
         """The bound if Xᵀβ were wrong by this much, for the worse. β = 0 always gives 0."""
         if objective.l1:
-            return max(0.0, loss.gain(1 / max(1.0, np.abs(implied).max() + error)))
+            return max(0.0, loss.gain(1 / max(1.0, _largest(implied) + error)))
         return max(0.0, loss.gain(1.0) - (math.sqrt(implied.dot(implied)) + error) ** 2 / 2)
 
     penalty = float(np.abs(weights).sum() if objective.l1 else weights.dot(weights) / 2)
@@ -71,7 +71,7 @@ def certify(objective: Objective, part: Part, answer: Answer, tol: float) -> Cer
     if objective.l1:
         mismatch = (np.abs(implied - np.sign(weights)) - (weights == 0)).max(initial=0.0)
     else:
-        mismatch = np.abs(weights - implied).max() / (1 + np.abs(weights).max())
+        mismatch = _largest(weights - implied) / (1 + _largest(weights))
     # The rows' share of the gap: zero when each multiplier is the loss's slope at its score.
     slackness = primal - penalty - loss.gain(1.0) + weights.dot(implied)
     return Certificate(
@@ -82,13 +82,18 @@ def certify(objective: Objective, part: Part, answer: Answer, tol: float) -> Cer
         gap / scale if scale else 0.0,
         stationarity=float(mismatch),
         primal_infeasibility=0.0,
-        dual_infeasibility=float(np.abs(loss.beta - answer.beta).max() / (1 + np.abs(answer.beta).max())),
+        dual_infeasibility=_largest(loss.beta - answer.beta) / (1 + _largest(answer.beta)),
         complementarity=float(abs(slackness) / scale) if scale else 0.0,
     )
 
 
+def _largest(values: Array) -> float:
+    return float(max(values.max(), -values.min()))
+
+
 def _length(values: Array) -> float:
-    return math.sqrt(np.vdot(values, values))
+    entries = values.ravel("K")
+    return math.sqrt(entries.dot(entries))
 
 
 def _scalar_loss(objective: Objective, part: Part, scores: Array, beta: Array) -> _Loss:

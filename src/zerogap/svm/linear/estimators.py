@@ -1,5 +1,6 @@
 """`LinearSVC`, `LinearSVR` and `l1_min_c`, with scikit-learn's objectives, defaults and attributes."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from zerogap.runtime.limits import Limits
 from zerogap.runtime.threads import thread_count
 from zerogap.svm import validation as rules
 from zerogap.svm.linear.objective import Answer, Objective, read_objective, read_targets
+from zerogap.svm.linear.prediction import map_scores
 from zerogap.svm.linear.training import train
 from zerogap.svm.linear.verification import stored_answers
 from zerogap.svm.reporting import warn_if_inaccurate
@@ -77,11 +79,11 @@ class _LinearModel(BaseEstimator):
         multipliers = getattr(self, "_multipliers", np.empty(0))
         return stored_answers(self, objective, multipliers if multipliers.shape == shape else np.zeros(shape))
 
-    def _scores(self, X: Any) -> Array:
+    def _scores(self, X: Any, then: Callable[[Array], Array] = np.asarray) -> Array:
         if not hasattr(self, "coef_"):
             check_is_fitted(self)
-        scores = check_features(self, X, reset=False) @ self.coef_.T
-        return np.asarray((scores.toarray() if sp.issparse(scores) else scores) + self.intercept_)
+        X = check_features(self, X, reset=False)
+        return map_scores(then, X, self.coef_, self.intercept_, self.n_jobs)
 
 
 class LinearSVC(ClassifierMixin, _LinearModel):
@@ -153,9 +155,11 @@ class LinearSVC(ClassifierMixin, _LinearModel):
 
     def predict(self, X: Any) -> Array:
         """The class with the highest score, among those that had any weight."""
-        scores = self.decision_function(X)
-        if scores.ndim == 1:
-            return np.asarray(self.classes_.take(scores > 0))
+        return self._scores(X, self._winners)
+
+    def _winners(self, scores: Array) -> Array:
+        if scores.shape[1] == 1:
+            return np.asarray(self.classes_.take(scores.ravel() > 0))
         scores[:, getattr(self, "_absent", [])] = -np.inf
         return np.asarray(self.classes_.take(scores.argmax(axis=1)))
 

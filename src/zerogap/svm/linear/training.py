@@ -13,7 +13,8 @@ from zerogap.runtime.threads import parallel_map, serial_blas
 from zerogap.solvers.linear.design import Design, build_design
 from zerogap.solvers.linear.euclidean import solve_euclidean
 from zerogap.solvers.linear.lasso import solve_lasso
-from zerogap.solvers.linear.multiclass import MulticlassProblem, solve_multiclass
+from zerogap.solvers.linear.multiclass.methods import solve_multiclass
+from zerogap.solvers.linear.multiclass.problem import MulticlassProblem
 from zerogap.solvers.linear.problem import LinearProblem, Solution
 from zerogap.solvers.linear.run import Run
 from zerogap.svm.linear.check import certify

@@ -1,0 +1,1 @@
+"""Crammer–Singer: all classes in one problem."""

@@ -1,0 +1,54 @@
+"""Mehrotra's method for Crammer–Singer: each share is priced by its class's distance from the top score."""
+
+import numpy as np
+
+from zerogap.arrays import Array
+from zerogap.solvers.linear.interior import MOST_ITERATIONS
+from zerogap.solvers.linear.multiclass.problem import MulticlassProblem
+from zerogap.solvers.linear.problem import Solution
+from zerogap.solvers.linear.run import Run
+
+
+def solve_interior(problem: MulticlassProblem, gap: float, run: Run) -> Solution:
+    own, (size, classes) = problem.own, problem.own.shape
+    everyone = np.arange(size)
+    w, scores = np.zeros((classes, problem.design.shape[1])), np.zeros(own.shape)
+    share, price = np.outer(problem.costs, np.full(classes, 1 / classes)), 1.0 + own
+
+    def centred(values: Array) -> Array:
+        # One weight in a row can dwarf the rest, so its value is taken out before averaging.
+        values = values - values[everyone, heaviest, None]
+        return np.asarray(values - np.einsum("ij,ij->i", values, portion)[:, None])
+
+    def direction(wanted: Array) -> tuple[Array, Array, Array, float]:
+        right = implied - problem.combine(scaling * centred(wanted)) - problem.penalty * w
+        w_step = solve(right)
+        relative = centred(wanted + problem.scores(w_step))
+        share_step, price_step = scaling * relative, wanted - relative
+        return w_step, share_step, price_step, -min((share_step / share).min(), (price_step / price).min())
+
+    best, smallest = Solution(w, np.zeros(own.shape)), np.inf
+    for _ in range(MOST_ITERATIONS):
+        beta = -share * ~own
+        beta[own] = -beta.sum(axis=1)
+        implied, products = problem.combine(beta), np.vdot(share, price)
+        (factor, primal), dual = problem.rescaled(w, scores), problem.dual(w, beta, implied)
+        if primal - dual < smallest:
+            best, smallest = Solution(factor * w, beta), primal - dual
+        if run.stopped or not (smallest > gap * primal and products > 1e-3 * gap * primal):
+            break
+        scaling = share / price
+        portion, heaviest = scaling / scaling.sum(axis=1, keepdims=True), scaling.argmax(axis=1)
+        solve = problem.factorised(scaling, np.diag(problem.penalty), run)
+        if run.stopped:
+            break
+        _, share_step, price_step, used = direction(-price)
+        length = 1 / max(1.0, used)
+        shrink = np.vdot(share + length * share_step, price + length * price_step) / products
+        wanted = (shrink**3 * products / own.size - share_step * price_step) / share - price
+        w_step, share_step, price_step, used = direction(wanted)
+        length = 1 / max(1.0, used / 0.99)
+        w, share, price = w + length * w_step, share + length * share_step, price + length * price_step
+        scores = problem.scores(w)
+        run.count((primal, dual))
+    return best
