@@ -267,6 +267,18 @@ def test_with_no_free_multiplier_the_intercept_is_still_the_midpoint(way):
     assert_same_scores(tuner, GridSearchCV(sklearn.svm.SVC(tol=1e-6), grid, **options).fit(X, y), 1e-5)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_rounding_at_a_large_c_does_not_move_the_intercept_at_a_small_one(seed):
+    rng, grid = np.random.default_rng(seed), {"C": [1e-3, 1, 1e4], "gamma": [1e-3]}
+    X, y = rng.normal(size=(12, 10)), 1e-3 * rng.normal(size=12)
+    options = {"cv": 3, "scoring": lambda model, *_: model.intercept_[0], "refit": False}
+    tuner = SVRCV(Cs=grid["C"], gammas=grid["gamma"], epsilon=0, **options).fit(X, y)
+    reference = GridSearchCV(SVR(epsilon=0), grid, **options).fit(X, y)
+    np.testing.assert_allclose(
+        *(own.cv_results_["mean_test_score"][0] for own in (tuner, reference)), atol=1e-7
+    )
+
+
 def test_an_indefinite_kernel_starts_each_fit_from_nothing():
     X, y = classes(1100, 2)
     tuner = SVCCV(Cs=CS, gammas=[0.1], kernel="sigmoid", cv=FOLDS, scoring="roc_auc").fit(X, y)

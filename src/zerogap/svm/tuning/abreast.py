@@ -3,6 +3,8 @@
 They then share its rounds, whose fixed costs are most of a fit of a few thousand rows.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from zerogap.arrays import Array, bounds_of
@@ -14,8 +16,20 @@ from zerogap.svm.tuning.ladder import Rung
 
 
 class Abreast:
-    def __init__(self, gram: Gram, batch: Batch, caps: Array, wanted: Array, settings: Settings) -> None:
-        """`caps` has each fold's cap for each slot at C = 1, and `wanted` whether it needs the decision value."""
+    def __init__(
+        self,
+        gram: Gram,
+        batch: Batch,
+        caps: Array,
+        wanted: Array,
+        settings: Settings,
+        resume: Callable[[Batch, Array], Array],
+    ) -> None:
+        """`caps` has each fold's cap for each slot at C = 1, and `wanted` whether it needs the decision value.
+
+        `resume` is the formulation's.
+        """
+        self._resume = resume
         self._gram, self._settings, self._trains, self._wanted = gram, settings, caps > 0, wanted
 
         def listed(chosen: Array) -> tuple[Array, Array]:
@@ -39,7 +53,8 @@ class Abreast:
         caps, folds = C * self._caps, len(self._trains)
         batch = self._instances._replace(lower=np.minimum(caps, 0), upper=np.maximum(caps, 0))
         excess = np.maximum(np.maximum.reduceat(batch.net(self._beta / caps), batch.bounds[:-1]), 1)
-        start = snap_to_bounds(batch, self._beta / np.resize(excess.repeat(np.diff(batch.bounds)), len(caps)))
+        scaled = batch.net(self._beta) / excess.repeat(np.diff(batch.bounds))
+        start = snap_to_bounds(batch, self._resume(batch, scaled))
         solution = solve(self._gram, batch, start, self._settings, np.empty(0, np.int64))
         self._beta, intercepts = solution.beta, solution.thresholds[:, 0]
         product = batch.product(np.empty(0, np.int64), self._beta)

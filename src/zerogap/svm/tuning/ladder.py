@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zerogap.arrays import EPSILON, Array, bounds_of
+from zerogap.arrays import EPSILON, Array, bounds_of, concatenated_ranges
 from zerogap.backends.base import Blocks, Gram
 from zerogap.backends.cpu import smo
 from zerogap.backends.cpu.tiles import CANCELLATION_LIMIT
@@ -25,6 +25,8 @@ from zerogap.solvers.working_set.snapping import snap_if_all_bounded
 _PASSES = 5
 _STEPS_PER_VARIABLE, _LEAST_VARIABLES = 12, 500
 """A problem that needs more steps than this is better off with the working-set solver, which shrinks."""
+_POLISHED_TOL = 1e-5
+"""A small fit is solved to machine precision. Where one held-out row is much of a score, its folds must come near."""
 _NOISE = EPSILON * (1 + CANCELLATION_LIMIT)
 """The most relative noise that any layout leaves in a float64 kernel value."""
 _SINGLE_RANGE = 1e-12, 1e12
@@ -86,7 +88,10 @@ class Ladder:
 
     def descend_to(self, C: float) -> Rung:
         """Solve every instance at a C that is no larger than the last."""
-        caps, tol = C * self._caps, self._settings.tol
+        caps, tol = (
+            C * self._caps,
+            min(self._settings.tol, _POLISHED_TOL if self._settings.polish else np.inf),
+        )
         box = np.minimum(caps, 0), np.maximum(caps, 0)
         stale = np.empty(len(self._sizes), np.bool_)
         _shrink_into(
@@ -109,11 +114,10 @@ class Ladder:
             if not budgets.any():
                 break
             self._strictness += audit.verdicts["kkt_holds"] & ~audit.passed
-        if (failed := ~audit.passed).any():
-            parallel_map(
-                lambda k: self._hand_over(k, box, audit), failed.nonzero()[0].tolist(), self._gram.threads
-            )
-            self._multiply(failed)
+        if len(failed := (~audit.passed).nonzero()[0]):
+            # The solver takes a tube's problems one at a time.
+            for instances in failed[:, None] if self._sides == 2 else [failed]:
+                self._hand_over(instances, audit)
         intercepts, folds = audit.thresholds[:, 0], len(caps)
         decisions = self._values + self._by_slot(intercepts)
         return Rung(
@@ -169,17 +173,23 @@ class Ladder:
         kkt.place_thresholds(tuple(audit.batch), beta, ledger, instances, cushions, audit.thresholds, spare)
         audit.judge_exact(beta, values, noise, audit.thresholds)
 
-    def _hand_over(self, instance: int, box: tuple[Array, Array], audit: Audit) -> None:
-        whole, run = self._instances, slice(*self._runs[instance : instance + 2])
-        rows, beta = whole.rows[slice(*whole.bounds[instance : instance + 2])], self._beta.reshape(-1)
-        variables = (part.ravel()[run] for part in (np.broadcast_to(self._target, self._beta.shape), *box))
-        target, lower, upper = (np.array(part) for part in variables)
-        batch = Batch(
-            np.array([0, len(rows)]), rows, target, lower, upper, whole.group[run], whole.totals[:1]
+    def _hand_over(self, instances: Array, audit: Audit) -> None:
+        """Have the working-set solver finish these instances."""
+        whole, slots = audit.batch, audit.batch.slots(instances)
+        variables = (np.arange(self._sides)[:, None] * len(whole.rows) + slots).ravel()
+        target, lower, upper, group = (
+            part[variables] for part in (whole.target, whole.lower, whole.upper, whole.group)
         )
+        bounds, totals = bounds_of(self._sizes[instances]), whole.totals[instances]
+        batch, beta = (
+            Batch(bounds, whole.rows[slots], target, lower, upper, group, totals),
+            self._beta.reshape(-1),
+        )
+        run = concatenated_ranges(self._runs[instances], self._sides * self._sizes[instances])
         solution = solve(self._gram, batch, beta[run], self._settings, np.empty(0, np.int64))
-        beta[run] = solution.beta
-        audit.thresholds[instance], audit.verdicts[instance] = solution.thresholds[0], solution.verdicts[0]
+        beta[run], audit.thresholds[instances] = solution.beta, solution.thresholds
+        audit.verdicts[instances] = solution.verdicts
+        self._multiply(np.isin(np.arange(len(self._sizes)), instances))
 
 
 def _by_side(variables: Array) -> Array:
@@ -235,9 +245,15 @@ def _shrink_into(caps: Array, beta: Array, values: Array, bounds: Array, shrunk:
             if abs(beta[i]) > excess * abs(caps[i]):
                 excess = beta[i] / caps[i]
         shrunk[instance] = excess > 1
+        drift, heaviest = 0.0, sides * first
         for i in range(sides * first, sides * end * shrunk[instance]):
             # Those that set the scale land on their caps exactly.
             scaled = beta[i] / excess
             beta[i] = caps[i] if abs(scaled) >= (1 - 1e-14) * abs(caps[i]) else scaled
+            drift += beta[i]
+        # What Σβ has drifted from 0 would end as a variable just short of its cap, and so move the intercept.
+        for i in range(sides * first, sides * end * shrunk[instance]):
+            heaviest = i if beta[i] * drift > beta[heaviest] * drift else heaviest
+        beta[heaviest] -= drift
         for slot in range(first, end):
             values[slot] /= excess

@@ -18,7 +18,7 @@ from zerogap.runtime.limits import Limits
 from zerogap.runtime.threads import parallel_map
 from zerogap.solvers.working_set.loop import Settings
 from zerogap.svm.kernel.coefficients import collect
-from zerogap.svm.kernel.estimator import kernel_of
+from zerogap.svm.kernel.estimator import POLISHED_ROWS, kernel_of
 from zerogap.svm.kernel.rows import summarise
 from zerogap.svm.kernel.space import Space, build_space, refuse_overflow, resolve_gamma
 from zerogap.svm.tuning.abreast import Abreast
@@ -132,7 +132,8 @@ class _Folds:
         self._is_one_problem, variables = len(self._merged.sizes) == 1, _most_variables(study)
         self._is_held = _has_room(study) and _holding_pays(self._space, variables)
         spare_bytes = cache_bytes / 8 if self._is_held else cache_bytes
-        self._settings = Settings(model.tol, Limits(), spare_bytes, shrinking=model.shrinking)
+        polish = len(self._merged.rows) <= POLISHED_ROWS
+        self._settings = Settings(model.tol, Limits(), spare_bytes, polish, model.shrinking)
 
     def are_suited(self) -> bool:
         space, variables = self._space, _most_variables(self._study)
@@ -156,7 +157,7 @@ class _Folds:
         ladder = (
             Ladder(gram, batch, caps, self._settings)
             if self._is_held
-            else Abreast(gram, batch, caps, wanted, self._settings)
+            else Abreast(gram, batch, caps, wanted, self._settings, self._merged.resume)
         )
         owners, rows = problems.repeat(np.diff(batch.bounds)).astype(np.int32), batch.rows.astype(np.int32)
         for C in self._study.falling:
