@@ -141,6 +141,22 @@ def test_l1_min_c_is_where_the_first_weight_appears(fit_intercept):
     assert [model.coef_.any() or np.any(model.intercept_) for model in models] == [False, True]
 
 
+@pytest.mark.parametrize("classes", [2, 3, 40])
+@pytest.mark.parametrize("rows", [1, 30, 4000, 140_000])
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+def test_any_number_of_rows_is_scored_alike(classes, rows, storage):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 12)) * (random.random((200, 12)) < 0.3)
+    model = LinearSVC().fit(X, np.array([f"class {k % classes}" for k in range(200)]))
+    queries = X[np.arange(rows) % 200]
+    expected = queries @ model.coef_.T + model.intercept_
+    winners = expected[:, 0] > 0 if classes == 2 else expected.argmax(axis=1)
+    scores = model.decision_function(storage(queries))
+    assert scores.shape == ((rows,) if classes == 2 else (rows, classes))
+    assert np.abs(scores.reshape(rows, -1) - expected).max() < 1e-12
+    assert (model.predict(storage(queries)) == model.classes_.take(winners)).all()
+
+
 def test_l1_gives_exact_zeros_that_can_be_stored_sparse():
     X = np.random.default_rng(0).normal(size=(200, 30))
     model = LinearSVC(penalty="l1", C=0.02).fit(X, X[:, 3] > X[:, 7])

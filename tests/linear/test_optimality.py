@@ -8,6 +8,7 @@ from sklearn.datasets import load_breast_cancer
 from benchmarks.datasets import load
 from tests.linear.problems import KINDS, attained, awkward_features, reference, targets, text_like
 from zerogap import LinearSVC, LinearSVR, verify
+from zerogap.solvers.linear.multiclass import methods as multiclass_methods
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
 
@@ -102,6 +103,39 @@ def test_text_with_an_unscaled_column_outlasts_coordinate_descent(kind, rows):
     y = targets(model, X, random, classes=2)
     model.fit(sp.hstack([X, random.uniform(1900, 2020, (rows, 1))]), y)
     assert model.certificate_.status == "optimal"
+
+
+@pytest.mark.parametrize("penalize_intercept", [True, False])
+@pytest.mark.parametrize("C", [1e-3, 1, 1e3])
+@pytest.mark.parametrize("sparse", [False, True])
+def test_crammer_singer_on_many_rows_needs_no_interior_point(C, sparse, penalize_intercept, monkeypatch):
+    monkeypatch.delattr(multiclass_methods, "solve_interior")
+    random = np.random.default_rng(0)
+    X = text_like(3000, 150)[:, 100:] if sparse else random.normal(size=(3000, 8)) * np.geomspace(0.1, 100, 8)
+    y = (X @ random.normal(size=(X.shape[1], 6)) + random.normal(size=(3000, 6))).argmax(axis=1)
+    model = KINDS["crammer_singer"](C=C, penalize_intercept=penalize_intercept).fit(X, y)
+    assert model.certificate_.status == "optimal"
+    assert model.certificate_.primal == pytest.approx(attained(model, X, y, np.ones(3000)), rel=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["l1", "crammer_singer"])
+@pytest.mark.parametrize("C", [100, 1e8])
+def test_wide_data_at_a_large_c_with_nothing_factorised(kind, C, monkeypatch):
+    monkeypatch.setattr("zerogap.solvers.linear.normal.WIDEST", 0)
+    monkeypatch.setattr("zerogap.solvers.linear.lasso.WIDEST", 0)
+    model, X = KINDS[kind](C=C), text_like(400, 3000)
+    assert model.fit(X, targets(model, X, np.random.default_rng(0))).certificate_.status == "optimal"
+
+
+@pytest.mark.parametrize("C", [1, 1e4])
+def test_l1_on_one_hot_columns_with_a_rare_level(C):
+    random = np.random.default_rng(0)
+    levels = (8 * random.random((3, 3000)) ** 4).astype(int)
+    X = np.hstack([*np.eye(8)[levels], random.normal(2000, 300, (3000, 1))])
+    y = (levels[0] == 7) | (levels[1] + random.normal(size=3000) > 2)
+    model = KINDS["l1"](C=C).fit(X, y)
+    assert model.certificate_.status == "optimal"
+    assert model.certificate_.primal <= reference(model, X, y, np.ones(3000)) * (1 + 1e-8)
 
 
 @pytest.mark.parametrize(("target", "penalize_intercept"), [(0.0, True), (0.1, False), (1e9, False)])

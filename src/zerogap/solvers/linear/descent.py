@@ -48,11 +48,12 @@ def descend(problem: LinearProblem, start: Solution, run: Run, passes: float) ->
     anchors = start.w[features:] / marks[features:]
     w = (design.combine(start.beta) - problem.shift) * marks
     w[features:] += anchors
-    unsettled = problem.unsettled(start.beta, problem.residual(w * marks) if w.any() else problem.target)
-    whole = design.entries + 10.0 * size
+    residual = problem.residual(w * marks) if w.any() else problem.target
+    unsettled, whole = problem.unsettled(start.beta, residual), design.entries + 10.0 * size
     pace, solution, earlier, streak = Pace(run.tol), start, w.copy(), 0
     while not run.stopped:
-        allowance = min(LONGEST_ROUND, whole * max(3.0, pace.work / 3))
+        passes_now = max(6.0, pace.work / 3) if pace.work else 3 * unsettled.mean()
+        allowance = min(LONGEST_ROUND, whole * passes_now)
         state = w, earlier, anchors, streak, run.iterations
         work, streak = _sweep(*flat, terms, unsettled.nonzero()[0], *state, pace.aim, allowance)
         pace.work += 0.5 + work / whole

@@ -78,19 +78,22 @@ def descend_features(problem: LinearProblem, w: Array, run: Run) -> Iterator[Sol
     """Yield each point whose gap looks small enough, and the best one reached."""
     design, point, pace = problem.design, Point(problem, w), Pace(run.tol)
     pull = np.abs(point.gradient).max()
-    share, near, surprising = 1.0 if pull < 40 else 8 / pull, np.inf, np.zeros(len(point.beta), np.bool_)
+    share = 1.0 if pull < 40 else 8 / pull
+    # A warm start's β is worth a tether, once it is feasible.
     point.beta *= w.any() / max(1.0, pull)
+    # A round watches the rows this near the margin, and any that has ever crossed it unwatched.
+    near, surprising = np.inf, np.zeros(len(point.beta), np.bool_)
     best, gap = point.solution(), 1.0
     while not run.stopped:
         point.tether(share)
         shortfall = problem.target * (point.residual + point.centre / point.stiffness)
         watched = surprising | (shortfall > -near)
-        step, sweeps, work = _step(point, watched.nonzero()[0], shortfall, gap)
+        step, sweeps, work = _step(point, watched.nonzero()[0], shortfall, gap, run)
         if (change := point.advance(step)) is None:
             break
         near = max(2 * change.std(), 0.5 * min(near, 1.0))
         surprising |= ~watched & (shortfall > problem.target * change)
-        (longer, primal), dual = _rescaled(point), point.dual()
+        (longer, primal), dual = _rescaled(point, run.tol), point.dual()
         best = Solution(
             longer if primal < pace.bounds[0] else best.w,
             point.beta.copy() if dual > pace.bounds[1] else best.beta,
@@ -101,23 +104,21 @@ def descend_features(problem: LinearProblem, w: Array, run: Run) -> Iterator[Sol
         if close:
             yield best
         gap = 1 - dual / primal
-        of_rows = (
-            primal - point.norm(point.w) - point.beta.dot(point.residual - problem.ridge * point.beta / 2)
-        )
-        rows_lag, easy = of_rows > 0.2 * (primal - dual), sweeps < _MOST_SWEEPS / 2
+        saddle = point.norm(point.w) + point.beta.dot(point.residual - problem.ridge * point.beta / 2)
+        rows_lag, easy = primal - saddle > 0.2 * (primal - dual), sweeps < _MOST_SWEEPS / 2
         if easy and share < 1 and (rows_lag or gap > 0.1):
             share = min(1.0, 3 * share)
             continue
         if not rows_lag and sweeps >= _MOST_SWEEPS:
             share /= 2
-        held = np.count_nonzero(point.w)
+        held = int(np.count_nonzero(point.w))
         alternative = factor_cost(held) + held / len(w) * design.gram_cost + design.pass_cost
         if pace.is_hopeless(400 * alternative / design.pass_cost):
             break
     yield best
 
 
-def _step(point: Point, rows: Array, shortfall: Array, gap: float) -> tuple[Array, float, float]:
+def _step(point: Point, rows: Array, shortfall: Array, gap: float, run: Run) -> tuple[Array, float, float]:
     """A move of w that lowers the loss of `rows`, the sweeps that it took, and the entries that they visited."""
     problem, excess = point.problem, point.excess()
     likely = np.abs(point.gradient) >= problem.penalty * 0.9
@@ -126,17 +127,17 @@ def _step(point: Point, rows: Array, shortfall: Array, gap: float) -> tuple[Arra
     moved, whole = point.w[columns], block.entries + 10.0 * len(columns) + 1
     terms = problem.penalty[columns], block.squared_norms(len(rows)), root * shortfall[rows]
     aim = 0.1 * min(excess, gap)
-    work = sweep_features(block, *terms, moved, aim, _MOST_SWEEPS * whole, normal=False)
+    work = sweep_features(block, *terms, moved, aim, _MOST_SWEEPS * whole, run, normal=False)
     step = np.zeros_like(point.w)
     step[columns] = moved - point.w[columns]
     return step, work / whole, work
 
 
-def _rescaled(point: Point) -> tuple[Array, float]:
+def _rescaled(point: Point, tol: float) -> tuple[Array, float]:
     """w, or a little more of it if that clears the loss that a large C magnifies; and its primal."""
     problem = point.problem
     margins, norm = 1 - problem.target * point.residual, point.norm(point.w)
-    factors = (1.0, 1 / margins.min()) if 0.9 < margins.min() < 1 else (1.0,)
+    factors = (1.0, (1 + tol / 100) / margins.min()) if 0.9 < margins.min() < 1 else (1.0,)
     primal, factor = min(
         (k * norm + (np.maximum(1 - k * margins, 0) ** 2).dot(0.5 / problem.ridge), k) for k in factors
     )
@@ -151,6 +152,7 @@ def sweep_features(
     w: Array,
     aim: float,
     allowance: float,
+    run: Run,
     *,
     normal: bool,
 ) -> float:
@@ -159,9 +161,12 @@ def sweep_features(
     The matrix has a row for each feature. If it is the `normal` matrix, `state` is the pull on each feature;
     otherwise the loss is ½‖max(state, 0)‖².
     """
-    fixed = normal, penalty, 1 / np.maximum(curvature, 1e-290), np.arange(len(w))
-    moving = w, w.copy(), state.copy(), state.copy()
-    return float(_sweep(*matrix.flat(), *fixed, *moving, aim, min(allowance, LONGEST_ROUND)))
+    fixed = *matrix.flat(), normal, penalty, 1 / np.maximum(curvature, 1e-290), np.arange(len(w))
+    moving, work, streak = (w, w.copy(), state.copy(), state.copy()), 0.0, 1
+    while streak and work < allowance and not run.limits.expired():
+        spent, streak = _sweep(*fixed, *moving, streak, int(work), aim, min(allowance - work, LONGEST_ROUND))
+        work += spent
+    return work
 
 
 @helper(fastmath=REORDER, allocates=False)
@@ -208,10 +213,13 @@ def _sweep(
     earlier: Array,
     state: Array,
     former: Array,
+    streak: int,
+    seed: int,
     aim: float,
     allowance: float,
-) -> float:
-    work, seed, streak = 0.0, 0, 1
+) -> tuple[float, int]:
+    """Returns the entries visited, and the streak, which is 0 once the aim is met."""
+    work = 0.0
     while work < allowance:
         seed = shuffle(order, len(order), seed)
         coast(w, earlier, streak)
@@ -229,6 +237,6 @@ def _sweep(
                 force = abs(new - old) / inverse[feature]
                 worst, w[feature] = force if force > worst else worst, new
         if worst <= aim:
-            break
+            return work, 0
         streak = streak + 1 if _rise(normal, penalty, w, earlier, state, former) < 0 else 1
-    return work
+    return work, streak

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import solve_triangular
+from scipy.linalg import solve_triangular, svd
 
 from zerogap.arrays import Array
 from zerogap.solvers.linear.design import DenseDesign, design_of
@@ -19,13 +19,12 @@ from zerogap.solvers.linear.interior import solve_interior
 from zerogap.solvers.linear.normal import WIDEST, RunningGram, cholesky, step_cost
 from zerogap.solvers.linear.problem import SMALL, LinearProblem, Solution
 from zerogap.solvers.linear.run import Run
-from zerogap.solvers.linear.sweeps import LONGEST_ROUND
 
 
 def solve_lasso(problem: LinearProblem, start: Solution, run: Run) -> Iterator[Solution]:
     """Candidates, from the cheapest to the most robust."""
     design = problem.design
-    slopes = _response(problem, problem.target)
+    slopes = problem.target / problem.ridge
     if (np.abs(design.combine(slopes)) <= problem.penalty * (1 + 1e-12)).all():
         # Under some C no feature is worth a weight, and that answer should be exact.
         yield Solution(np.zeros_like(start.w), slopes)
@@ -55,10 +54,7 @@ def solve_lasso(problem: LinearProblem, start: Solution, run: Run) -> Iterator[S
 def _by_newton(problem: LinearProblem, w: Array, run: Run, *, exact: bool) -> tuple[Solution, bool]:
     """The point reached, and whether it is within the run's gap or, if `exact`, within rounding."""
     point, normal = Point(problem, w), RunningGram(problem.design, 1 / problem.ridge, run)
-    gap, allowance = (
-        min(run.tol / 2, 1e-11 if exact else 1.0),
-        min(max(2e6, 600.0 * len(w) ** 2), LONGEST_ROUND),
-    )
+    gap, allowance = min(run.tol / 2, 1e-11 if exact else 1.0), max(2e6, 600.0 * len(w) ** 2)
     largest, stalls, last = np.zeros(len(w)), 0, np.inf
     for _ in range(25):
         primal, dual, excess = point.norm(point.w) + point.loss, point.dual(), point.excess()
@@ -74,7 +70,7 @@ def _by_newton(problem: LinearProblem, w: Array, run: Run, *, exact: bool) -> tu
         largest = np.maximum(largest, gram.diagonal())
         gram = gram + np.triu(gram, 1).T + np.diag(1e-13 * largest)
         terms = problem.penalty, gram.diagonal(), point.gradient, moved, max(gap / 10, 1e-5 * excess)
-        if sweep_features(DenseDesign(gram), *terms, allowance, normal=True) >= allowance:
+        if sweep_features(DenseDesign(gram), *terms, allowance, run, normal=True) >= allowance:
             moved, allowance = _step_by_interior(point, gram, replace(run, iterations=0)), 0.0
         if point.advance(moved - point.w) is None:
             break
@@ -86,13 +82,9 @@ def _step_by_interior(point: Point, gram: Array, run: Run) -> Array:
     """Where nearly dependent features make descent creep. Newton's model is a lasso on the Cholesky factor."""
     factor, ones = np.tril(cholesky(gram, np.zeros(len(gram)))), np.ones(len(gram))
     target = point.w @ factor + solve_triangular(factor, point.gradient, lower=True, check_finite=False)
-    bounds = {"lower": -np.inf * ones, "upper": np.inf * ones}
-    model = replace(point.problem, design=design_of(factor.T), target=target, ridge=ones, **bounds)
+    shift, groups = point.problem.shift, point.problem.groups
+    model = LinearProblem(design_of(factor.T), target, -np.inf * ones, np.inf * ones, ones, shift, groups)
     return _by_interior(model, np.arange(len(gram)), 1e-8, run).w
-
-
-def _response(problem: LinearProblem, residual: Array) -> Array:
-    return np.asarray(np.clip(residual / problem.ridge, problem.lower, problem.upper))
 
 
 def _promising(problem: LinearProblem, kept: Array, pull: Array, least: float) -> Array:
@@ -125,16 +117,22 @@ def _by_interior(
 
 
 def _polished(problem: LinearProblem, w: Array) -> Solution:
-    """One Newton step, which is exact if `w` has the right signs and the right rows have a loss."""
-    beta = _response(problem, problem.residual(w))
+    """Newton steps, which are exact if `w` has the right signs and the right rows have a loss.
+
+    The dual bound needs Aᵀβ to many more digits than the normal matrix keeps, so they go through an SVD.
+    """
+    point = Point(problem, w)
+    w, beta = point.w, point.beta
     rows, columns = beta.nonzero()[0], ((w != 0) | (problem.penalty == 0)).nonzero()[0]
-    block = problem.design.dense(rows)[:, columns]
-    weighted = block / problem.ridge[rows, None]
-    pull = (problem.design.combine(beta) - problem.penalty * np.sign(w))[columns]
-    hessian, w = weighted.T @ block, w.copy()
-    if len(columns) and np.isfinite(hessian).all() and np.isfinite(pull).all():
+    root, wanted = np.sqrt(point.stiffness[rows]), problem.penalty * np.sign(w)
+    block = problem.design.dense(rows)[:, columns] * root[:, None]
+    scales = 1 / np.abs(block).max(axis=0, initial=1e-290)
+    if block.size and np.isfinite(block).all():
+        left, sizes, right = svd(block * scales, full_matrices=False, lapack_driver="gesvd")
         # The optimum need not be unique, so take the shortest step to one.
-        step = np.linalg.lstsq(hessian, pull, rcond=1e-13)[0]
-        w[columns] += step
-        beta[rows] -= weighted @ step
+        inverse = np.where(sizes > 1e-12 * sizes[0], 1 / sizes, 0.0)
+        for _ in range(2):
+            step = inverse * right.dot(scales * (problem.design.combine(beta) - wanted)[columns])
+            w[columns] += scales * (inverse * step).dot(right)
+            beta[rows] -= root * left.dot(step)
     return Solution(w, beta)

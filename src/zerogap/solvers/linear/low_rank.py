@@ -5,8 +5,8 @@ import scipy.sparse as sp
 
 from zerogap.arrays import Array, Matrix
 from zerogap.runtime.limits import Limits
+from zerogap.solvers.linear.building import SPARSE_BELOW, build_design, count_nonzeros
 from zerogap.solvers.linear.descent import descend
-from zerogap.solvers.linear.design import SPARSE_BELOW, build_design, count_nonzeros
 from zerogap.solvers.linear.euclidean import by_conjugate_gradients, factorising_cost
 from zerogap.solvers.linear.problem import SMALL, LinearProblem, Solution
 from zerogap.solvers.linear.run import Run

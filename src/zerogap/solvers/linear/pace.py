@@ -23,7 +23,7 @@ class Pace:
         close = gap <= self.goal
         if close:
             self.goal = gap / 3
-        self.aim = max(self.goal, 0.01 * gap) * abs(dual)
+        self.aim = max(self.goal, 0.002 * gap) * abs(dual)
         return close
 
     def is_hopeless(self, passes: float) -> bool:

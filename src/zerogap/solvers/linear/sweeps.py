@@ -71,11 +71,12 @@ def move_anchor(w: Array, earlier: Array, place: int, anchors: Array, index: int
 
 @helper(allocates=False)
 def prefetch_row(starts: Array, columns: Array, values: Array, row: int) -> None:
-    """Rows come in random order, which no processor can foresee."""
-    first, last = np.int64(starts[row]), np.int64(starts[row + 1])
-    for entry in range(first, last if last < first + 128 else first + 128, 8):
-        prefetch(values, entry)
-        prefetch(columns, entry if len(columns) else 0)
+    """Rows come in random order, which no processor can foresee. To overrun a row is cheaper than to branch."""
+    first = np.int64(starts[row])
+    for line in range(8):
+        prefetch(values, first + 8 * line)
+    for line in range(4):
+        prefetch(columns, first + 16 * line if len(columns) else 0)
 
 
 @helper(fastmath=REORDER, allocates=False)

@@ -65,7 +65,7 @@ class _LinearModel(BaseEstimator):
             remedy = (
                 "The problem is too ill-conditioned for float64: scale the features, lower C, or raise tol."
             )
-        w = np.vstack([part.answer.w for part in parts])
+        w = np.array([vector for part in parts for vector in np.atleast_2d(part.answer.w)])
         return w, np.hstack([part.answer.b for part in parts]), remedy
 
     def _earlier(self, objective: Objective) -> list[Answer] | None:

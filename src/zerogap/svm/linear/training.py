@@ -10,7 +10,8 @@ from zerogap.arrays import Array
 from zerogap.certificate import Certificate, Status
 from zerogap.runtime.limits import Limits
 from zerogap.runtime.threads import parallel_map, serial_blas
-from zerogap.solvers.linear.design import Design, build_design
+from zerogap.solvers.linear.building import build_design
+from zerogap.solvers.linear.design import Design
 from zerogap.solvers.linear.euclidean import solve_euclidean
 from zerogap.solvers.linear.lasso import solve_lasso
 from zerogap.solvers.linear.multiclass.methods import solve_multiclass

@@ -33,7 +33,7 @@ def descend(problem: MulticlassProblem, start: Solution, run: Run, passes: float
     # A sparse row finds all classes' weights for a feature in the same few cache lines, if they lie together.
     by_feature = len(columns) > 0 and start.w.size < 2**32
     w = np.zeros(start.w.shape, order="F" if by_feature else "C")
-    flat, strides = w.ravel("K"), (1, classes) if by_feature else (w.shape[1], 1)
+    flat, strides = w.ravel("K"), (1, classes) if by_feature else (design.shape[1], 1)
     if start.beta.any():
         w += problem.combine(start.beta) * marks
     anchors = (start.w[:, features:] / marks[features:]).ravel()
@@ -48,15 +48,14 @@ def descend(problem: MulticlassProblem, start: Solution, run: Run, passes: float
     while not run.stopped:
         allowance = min(LONGEST_ROUND, whole * max(1.0, min(pace.work, passes) / 2))
         rows = (counts > 1).nonzero()[0], playing, counts, beta, moves
-        weights = flat, earlier, anchors, strides[0], strides[1] * features
-        work, streak = _sweep(*fixed, *rows, *weights, scratch, streak, run.iterations, pace.aim, allowance)
+        state = flat, earlier, anchors, strides[0], strides[1] * features
+        work, streak = _sweep(*fixed, *rows, *state, scratch, streak, run.iterations, pace.aim, allowance)
         pace.work += 0.5 + work / whole
         weights = w * marks if len(anchors) else w
         scores = problem.scores(weights)
-        factor, primal = problem.rescaled(weights, scores)
-        close = pace.is_close(
-            primal, problem.dual(weights, beta, problem.combine(beta) if len(anchors) else w)
-        )
+        factor, primal = problem.rescaled(weights, scores, run.tol)
+        implied = problem.combine(beta) if len(anchors) else w
+        close = pace.is_close(primal, problem.dual(weights, beta, implied))
         run.count(pace.bounds)
         hopeless = run.stopped or pace.is_hopeless(passes)
         if close or hopeless:

@@ -32,9 +32,10 @@ def solve_interior(problem: MulticlassProblem, gap: float, run: Run) -> Solution
         beta = -share * ~own
         beta[own] = -beta.sum(axis=1)
         implied, products = problem.combine(beta), np.vdot(share, price)
-        (factor, primal), dual = problem.rescaled(w, scores), problem.dual(w, beta, implied)
+        primal = problem.primal(problem.squared_length(w), problem.margins(scores))
+        dual = problem.dual(w, beta, implied)
         if primal - dual < smallest:
-            best, smallest = Solution(factor * w, beta), primal - dual
+            best, smallest = Solution(w, beta), primal - dual
         if run.stopped or not (smallest > gap * primal and products > 1e-3 * gap * primal):
             break
         scaling = share / price

@@ -62,7 +62,7 @@ def by_multipliers(problem: MulticlassProblem, start: Solution, run: Run) -> Ite
     steps, decrement = 0, np.inf
     for _ in range(_MOST_STEPS):
         implied = problem.combine(point.beta)
-        factor, primal = problem.rescaled(point.w, point.scores)
+        factor, primal = problem.rescaled(point.w, point.scores, run.tol)
         dual, right = problem.dual(point.w, point.beta, implied), implied - problem.penalty * point.w
         if primal - dual <= 0.8 * run.tol * primal:
             yield Solution(factor * point.w, point.beta.copy())

@@ -49,18 +49,27 @@ class MulticlassProblem:
         entries = w[:, : self.features].ravel("K")
         return float(entries.dot(entries))
 
-    def rescaled(self, w: Array, scores: Array) -> tuple[float, float]:
-        """The best factor on w, and the primal with it. Under a large C, a little more clears much of the loss."""
-        margins, length = np.empty(len(scores)), self.squared_length(w)
+    def margins(self, scores: Array) -> Array:
+        """How far each row's own class scores above the best of the others."""
+        margins = np.empty(len(scores))
         _margins(scores, self.labels, margins)
+        return margins
+
+    def primal(self, squared_length: float, margins: Array) -> float:
+        return float(squared_length / 2 + self.costs.dot(np.maximum(1 - margins, 0.0)))
+
+    def rescaled(self, w: Array, scores: Array, tol: float) -> tuple[float, float]:
+        """The best factor on w, and the primal with it. Under a large C, a little more clears much of the loss."""
+        margins, length = self.margins(scores), self.squared_length(w)
         # The primal's slope in the factor rises by cost·margin as each row clears its margin.
         near = ((margins > 0.9) & (margins < 1)).nonzero()[0]
-        near = near[np.argsort(-margins[near])]
+        near = near[np.argsort(-margins[near], kind="stable")]
         slope = length - self.costs.dot(margins * (margins < 1))
         pulls = self.costs[near] * margins[near]
         slopes = slope + length * (1 / margins[near] - 1) + pulls.cumsum() - pulls
-        factor = 1 / margins[near[slopes < 0]].min(initial=1.0)
-        return factor, float(factor**2 * length / 2 + self.costs.dot(np.maximum(1 - factor * margins, 0.0)))
+        # Exactly on the margin, C would magnify the rounding.
+        factor = (1 + tol / 100) / margins[near[slopes < 0]].min(initial=1 + tol / 100)
+        return factor, self.primal(factor**2 * length, factor * margins)
 
     def dual(self, w: Array, beta: Array, implied: Array) -> float:
         """Less a guess at the price of balancing an unpenalised intercept."""
