@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.base import is_regressor
 from sklearn.metrics.pairwise import rbf_kernel
 
@@ -61,6 +62,8 @@ class Point(Shape):
                 return model.certificate_.status
             if self.queries:
                 return "answered"
+            if sp.issparse(model.support_vectors_):  # intelex drops their last columns if those are empty
+                model.support_vectors_.resize(len(model.support_), X.shape[1])
             return zerogap.verify(model, given, y, tol=10 * model.tol, assume_psd=stored).status
 
         if not self.queries:

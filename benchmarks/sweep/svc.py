@@ -36,6 +36,9 @@ SWEEPS = {
     "kernel": _kernels(BASE)
     | {f"precomputed {n}": Point(n, parameters={"kernel": "precomputed"}) for n in (300, 1500, 5000)}
     | {f"{name}, 10 classes": point for name, point in _kernels(Point(2000, classes=10)).items()}
+    | {"precomputed, 10 classes": Point(3000, classes=10, parameters={"kernel": "precomputed"})}
+    | {"callable": Point(3000, parameters={"kernel": lambda A, B: (A @ B.T / 100 + 1) ** 2})}
+    | {"linear, 100 classes": Point(classes=100, parameters=LINEAR)}
     | {"linear, wide": Point(2000, 2000, parameters={"kernel": "linear"})}
     | {"linear, sparse": Point(3000, 50_000, 0.001, parameters={"kernel": "linear"})},
     "linear": {
@@ -63,7 +66,8 @@ SWEEPS = {
     | {"degree 7": Point(parameters={"kernel": "poly", "degree": 7, "coef0": 1})},
     "cores": {cores: Point(20_000, cores=cores) for cores in (1, 2)},
     "predict": {count: Point(queries=count) for count in (1, 100, 10_000, 1_000_000)}
-    | {"1, wide": Point(3000, 1000, queries=1), "1, 30 classes": Point(classes=30, queries=1)}
+    | {"1, 30 classes": Point(classes=30, queries=1)}
+    | {f"{count}, wide": Point(3000, 1000, queries=count) for count in (1, 20, 3000)}
     | {"1, sparse": Point(3000, 50_000, 0.001, queries=1)}
     | {
         f"{count}, linear, sparse, 60 classes": Point(

@@ -1,3 +1,3 @@
-from zerogap.cli import main
+from zerogap.cli import start
 
-raise SystemExit(main())
+raise SystemExit(start())

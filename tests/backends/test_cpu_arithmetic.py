@@ -83,9 +83,10 @@ def test_a_few_queries_get_what_many_would(kernel, form):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         model.fit(X, np.arange(900) % 4)
-    many, size = model.decision_function(X[:70]), np.abs(model.dual_coef_).sum()
+    many, size = model.decision_function(X[:200]), np.abs(model.dual_coef_).sum()
     scale = size * np.abs(gram(model, X[:70], model.support_vectors_)).max()
-    for count in (1, 2, 5):
+    for count in (1, 2, 5, 70):
         np.testing.assert_allclose(model.decision_function(X[:count]), many[:count], 0, 1e-15 * float(scale))
-    few = model.decision_function(X[:1])
-    assert (model.set_params(n_jobs=1).decision_function(X[:1]) == few).all()
+    threaded = [model.decision_function(X[:count]).tolist() for count in (1, 70, 130)]
+    model.set_params(n_jobs=1)
+    assert [model.decision_function(X[:count]).tolist() for count in (1, 70, 130)] == threaded

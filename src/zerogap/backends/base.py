@@ -79,6 +79,8 @@ class Gram(ABC):
     """Problems are cut into at least this many batches, of about so many rows in all at most."""
     least_level = 64
     """Shrinking to fewer rows than this saves less than its extra rounds cost."""
+    newton_slots = 0
+    """Float64 problems up to this size are solved whole and with Newton steps from the start."""
     least_block = 64
     largest_block = 2048
     """The smallest working set that repays a round's fixed costs, and the largest that is quick to solve."""
@@ -184,7 +186,7 @@ class Expansion(ABC):
 
     row_nanoseconds: float
     """Roughly what one query costs."""
-    few_rows = 0
+    lone_rows = 0
     """Up to so many queries, float64 is the quicker."""
 
     @property
@@ -197,6 +199,10 @@ class Expansion(ABC):
     @abstractmethod
     def evaluate(self, X: Matrix, precise: bool) -> tuple[Array, Array]:
         """K[X, support vectors] · W, and in float32 a true bound on each entry's error."""
+
+    def evaluate_few(self, X: Matrix, precise: bool) -> tuple[Array, Array]:
+        """The same, for too few queries to share out among threads."""
+        return self.evaluate(X, precise)
 
 
 def target_spans(product: Product, nanoseconds: float, threads: int) -> list[tuple[int, int]]:

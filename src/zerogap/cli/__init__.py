@@ -25,10 +25,13 @@ COMMANDS = {
 }
 
 
+def start() -> int:
+    """The entry point of a process that runs one command and ends."""
+    return run_as_process(main)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    """Without `argv`, the command is this process's own."""
-    if argv is None:
-        return run_as_process(lambda: main(sys.argv[1:]))
+    argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(
         prog="zerogap",
         description="Support vector machines and LP/QP duals, every answer with its proof.",

@@ -62,6 +62,7 @@ def _predictions_and_files() -> None:
     from zerogap.backends.kernel import Kernel
     from zerogap.io.libsvm_data import parse_libsvm
     from zerogap.io.libsvm_writer import format_libsvm
+    from zerogap.io.tables.splitting import split_cells
     from zerogap.svm.kernel.coefficients import Coefficients
     from zerogap.svm.kernel.prediction import Predictor
 
@@ -71,4 +72,5 @@ def _predictions_and_files() -> None:
     predictor.winners(X)
     predictor.scores(X)
     predictor.scores(X[:1])
+    split_cells(b"1\n", 0, ",", 1, 1)
     parse_libsvm(b"".join(format_libsvm(np.ones(1024), np.ones((1024, 512)))), "")

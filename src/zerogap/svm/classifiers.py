@@ -1,6 +1,7 @@
 """Kernel classifiers, one problem for each pair of classes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -61,10 +62,14 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
         predictor = self._predictor()
         if len(self.probA_) == 0:
             raise NotFittedError("predict_proba is not available when fitted with probability=False")
-        decisions = predictor.decisions(self._check_rows(X, reset=False))
-        return probabilities(
-            decisions, self.probA_, self.probB_, len(self.classes_), thread_count(self.n_jobs)
+        convert = partial(
+            probabilities,
+            slopes=self.probA_,
+            offsets=self.probB_,
+            classes=len(self.classes_),
+            threads=thread_count(self.n_jobs),
         )
+        return predictor.decisions(self._check_rows(X, reset=False), convert)
 
     @available_if(_offers_probabilities)
     def predict_log_proba(self, X: Any) -> Array:

@@ -1,14 +1,14 @@
 """A fitted model's kernel sums, K[queries, support vectors] · W, each support vector evaluated once."""
 
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
 
 from zerogap.arrays import Array, Matrix, bounds_of, read_only
 from zerogap.backends.base import Expansion
-from zerogap.backends.cpu.few_rows import MOST_ROWS, column_sums, kernel_rows
-from zerogap.backends.cpu.layout import Layout
+from zerogap.backends.cpu.layout import Layout, Points
+from zerogap.backends.cpu.lone_rows import MOST_ROWS, column_sums, kernel_rows
 from zerogap.backends.cpu.products import expansion_sums
 from zerogap.backends.cpu.tiles import RUN_LENGTH, TILE_ROWS
 from zerogap.backends.kernel import Kernel
@@ -38,7 +38,7 @@ class KernelExpansion(Expansion):
         self._matrix = weights
 
     @cached_property
-    def few_rows(self) -> int:  # type: ignore[override]
+    def lone_rows(self) -> int:  # type: ignore[override]
         if not self.layout.sparse:
             return MOST_ROWS
         points = self.layout.points(True)
@@ -50,7 +50,7 @@ class KernelExpansion(Expansion):
         matrix = self._matrix.tocsc()
         return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data
 
-    def _evaluate_few(self, X: Matrix) -> Array:
+    def _evaluate_lone(self, X: Matrix) -> Array:
         layout, points = self.layout, self.layout.points(True)
         X = X if isinstance(X, np.ndarray) else X.toarray()
         X = read_only(X - layout.shift if layout.sparse and layout.shift is not None else X)
@@ -77,17 +77,31 @@ class KernelExpansion(Expansion):
             )
 
     def evaluate(self, X: Matrix, precise: bool) -> tuple[Array, Array]:
-        if precise and X.shape[0] <= self.few_rows:
-            sums = self._evaluate_few(X)
+        return self._sums(self._queries(X, precise), precise, (0, self.layout.size))
+
+    def evaluate_few(self, X: Matrix, precise: bool) -> tuple[Array, Array]:
+        if precise and X.shape[0] <= self.lone_rows:
+            sums = self._evaluate_lone(X)
             return sums, sums
+        # The support vectors are shared out instead, in parts that the thread count does not change.
+        cost = max(X.shape[0], VECTOR_BYTES // 8) * self.row_nanoseconds
+        tasks = spans(self.layout.size, cost if self.columns < self.layout.size else 0, 4, TILE_ROWS)
+        parts = parallel_map(
+            partial(self._sums, self._queries(X, precise), precise), tasks, self.layout.threads
+        )
+        sums, errors = (reduce(np.add, column) for column in zip(*parts, strict=True))
+        return sums, errors
+
+    def _queries(self, X: Matrix, precise: bool) -> Points:
         self.prepare(precise)
-        points = self.layout.points(precise)
-        queries = Layout(X, self.layout.kernel, 1, like=self.layout).points(precise)
-        out = np.empty((X.shape[0], self.columns)), np.empty((X.shape[0], self.columns))
-        numbers = np.arange(max(X.shape[0], self.layout.size))
+        return Layout(X, self.layout.kernel, 1, like=self.layout).points(precise)
+
+    def _sums(self, queries: Points, precise: bool, span: tuple[int, int]) -> tuple[Array, Array]:
+        points, count = self.layout.points(precise), len(queries.arrays[4])
+        out = np.empty((count, self.columns)), np.empty((count, self.columns))
+        numbers, runs = np.arange(max(count, self.layout.size)), self._runs + self._weighted[precise]
         totals = aligned_empty(2 * self.columns * VECTOR_BYTES // (8 if precise else 4), np.float64)
-        runs = self._runs + self._weighted[precise]
         expansion_sums(
-            queries.arrays, points.arrays, points.form, numbers, runs, queries.scratch(), totals, out
+            queries.arrays, points.arrays, points.form, numbers, runs, span, queries.scratch(), totals, out
         )
         return out

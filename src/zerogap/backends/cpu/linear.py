@@ -12,6 +12,9 @@ from zerogap.runtime.jit import REORDER, compiled
 
 
 class LinearGram(KernelGram):
+    # The matrix has low rank, on which SMO crawls.
+    newton_slots = 400
+
     def __init__(self, X: Matrix, threads: int) -> None:
         super().__init__(X, Kernel("linear"), threads, single=False)
 

@@ -111,20 +111,28 @@ def fill_blocks(
 
 @compiled(allocates=False)
 def expansion_sums(
-    queries: Any, points: Any, form: Any, numbers: Array, runs: Any, scratch: Any, totals: Array, out: Any
+    queries: Any,
+    points: Any,
+    form: Any,
+    numbers: Array,
+    runs: Any,
+    span: Any,
+    scratch: Any,
+    totals: Array,
+    out: Any,
 ) -> None:
-    """K[queries, points] · W and its error, for the sparse matrix W that `runs` lists tile by tile."""
+    """K[queries, points] · W and its error, over a `span` of whole tiles. `runs` lists the sparse W tile by tile."""
     tile_runs, run_bounds, run_columns, lines, pairs, spreads = runs
     sums, errors = out
     tile, relative, absolute = scratch[1], form[4], form[5]
-    width, sources = lanes(tile), len(points[4])
+    width, (first, end) = lanes(tile), span
     for panel in range(0, sums.shape[0], width):
         filled = min(width, sums.shape[0] - panel)
         pack_panel(queries, numbers, panel, filled, scratch)
         for entry in range(len(totals)):
             totals[entry] = 0.0
-        for start in range(0, sources, TILE_ROWS):
-            fill_tile(queries, points, numbers, start, min(TILE_ROWS, sources - start), form, scratch)
+        for start in range(first, end, TILE_ROWS):
+            fill_tile(queries, points, numbers, start, min(TILE_ROWS, end - start), form, scratch)
             for run in range(tile_runs[start // TILE_ROWS], tile_runs[start // TILE_ROWS + 1]):
                 to = 2 * width * at(run_columns, run)
                 add_run(tile, lines, pairs, at(run_bounds, run), at(run_bounds, run + 1), totals, to)

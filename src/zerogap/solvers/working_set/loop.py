@@ -156,8 +156,9 @@ class _Solver:
         progress.view(np.uint8).fill(0)
         self.records.clear()
         progress["goal"] = 0.0 if polish else 0.8 * self.settings.tol
-        progress["precise"], progress["newton"] = precise, polish
-        progress["least_block"] = 2 * len(self.scratch[0]) if polish else self.gram.least_block
+        whole = counts <= (counts if polish else self.gram.newton_slots)
+        progress["precise"], progress["newton"] = precise, whole
+        progress["least_block"] = np.where(whole, 4 * counts, self.gram.least_block)
         progress["widest_cushion"] = 0.0 if batch.inclusive else batch.half_width / 2
         progress["round_limit"] = 1000 + counts // 16
         if not (start.any() or self.beta.any()):
@@ -174,7 +175,7 @@ class _Solver:
         progress["dual"] = np.add.reduceat(gains, batch.bounds[:-1])
 
     def start_on_samples(self) -> None:
-        if self.settings.shrinking and not self.settings.polish and self.columns is None:
+        if self.settings.shrinking and not self.progress["newton"].all() and self.columns is None:
             rounds.push_samples(self.stack, self.progress, self.gram.least_level, self.scratch)
 
     def run(self, audit: Audit, trusting: bool) -> None:

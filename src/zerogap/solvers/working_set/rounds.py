@@ -268,6 +268,8 @@ def push_samples(stack: Any, progress: Array, least: int, scratch: Any) -> None:
     """Start each problem on nested random samples. Each one's solution tells which of the next's slots matter."""
     for problem in range(len(progress)):
         own, sizes = progress[problem], stack[4][problem]
+        if own.newton:
+            continue
         for k in range(sizes[0]):
             scratch[0][k] = -(((k + 1) * 2654435769 & 0xFFFFFFFF) ** 2 >> 20 & 0xFFFFFF) - 1.0
         while _LEVEL_SHARE * sizes[own.depth] > least and push(

@@ -20,6 +20,7 @@ from zerogap.svm.kernel.space import call_kernel, count_rows, far_origin, moved,
 
 _BRIEF_NANOSECONDS = 3e5
 """Below this, float32 saves less than its preparation costs."""
+_FEW_ROWS = 128
 _DENSE_ENTRIES = 1e7
 
 
@@ -111,44 +112,44 @@ class Predictor:
         """A predictor is pickled to go to a cluster, where each thread of a worker is given its own rows."""
         return vars(self) | {"threads": 1}
 
-    def _in_spans(self, X: Any, precise: bool, function: Callable[[Any], Array]) -> Array:
+    def _map(self, X: Any, precise: bool, finish: Callable[[Array, Array], Array]) -> Array:
+        """Apply `finish` to the rows' decision values and their errors, a part at a time."""
         if isinstance(X, RemoteRows):
-            return X.map_rows(lambda part: self._in_spans(part, precise, function))
-        rows = count_rows(X)
-        tasks = spans(rows, rows * self.expansion.row_nanoseconds * (1 if precise else 0.5), self.threads, 64)
-        if len(tasks) > 1 and rows - tasks[-1][0] <= self.expansion.few_rows:
-            # A few rows on their own would round differently, and so make the thread count matter.
-            tasks[-2:] = [(tasks[-2][0], rows)]
-        if len(tasks) == 1:
-            return function(X)
-        self.expansion.prepare(precise)
-        return np.concatenate(parallel_map(lambda span: function(X[span[0] : span[1]]), tasks, self.threads))
+            return X.map_rows(lambda part: self._map(part, precise, finish))
+        rows, expansion = count_rows(X), self.expansion
+        evaluate = expansion.evaluate_few if rows < _FEW_ROWS else expansion.evaluate
 
-    def _decide(self, X: Any, precise: bool = True) -> tuple[Array, Array]:
-        sums, errors = self.expansion.evaluate(X, precise)
-        sums += self.intercepts
-        return sums, errors
+        def run(part: Any) -> Array:
+            sums, errors = evaluate(part, precise)
+            sums += self.intercepts
+            return finish(sums, errors)
 
-    def decisions(self, X: Any) -> Array:
-        """Each problem's decision value, in float64."""
-        return self._in_spans(X, True, lambda part: self._decide(part)[0])
+        cost = rows * expansion.row_nanoseconds * (1 if precise else 0.5)
+        if rows < _FEW_ROWS or len(tasks := spans(rows, cost, self.threads, 64)) == 1:
+            return run(X)
+        expansion.prepare(precise)
+        return np.concatenate(parallel_map(lambda span: run(X[span[0] : span[1]]), tasks, self.threads))
+
+    def decisions(self, X: Any, then: Callable[[Array], Array] = lambda decisions: decisions) -> Array:
+        """Each problem's decision value in float64, or what `then` makes of them, row by row."""
+        return self._map(X, True, lambda decisions, _: then(decisions))
 
     def scores(self, X: Any) -> Array:
         """One score for each class: its votes, with ties broken by its summed decision values."""
 
-        def score(part: Any) -> Array:
-            tallies = np.zeros((2, count_rows(part), self.classes))
-            _tally(self._decide(part)[0], tallies[0], tallies[1])
+        def score(decisions: Array) -> Array:
+            tallies = np.zeros((2, len(decisions), self.classes))
+            _tally(decisions, tallies[0], tallies[1])
             return np.asarray(tallies[0] + tallies[1] / (3 * (np.abs(tallies[1]) + 1)))
 
-        return self._in_spans(X, True, score)
+        return self.decisions(X, score)
 
     def winners(self, X: Any) -> Array:
         """The class with most votes. Float32 decides only the rows that its error bound leaves in no doubt."""
         if isinstance(X, RemoteRows):
             return X.map_rows(self.winners)
         rows = count_rows(X)
-        brief = rows * self.expansion.row_nanoseconds < _BRIEF_NANOSECONDS or rows <= self.expansion.few_rows
+        brief = rows * self.expansion.row_nanoseconds < _BRIEF_NANOSECONDS or rows <= self.expansion.lone_rows
         if brief or not self.expansion.suits_single:
             return self._vote(X, True)
         # A few rows show whether the bound is tight enough to pay.
@@ -160,12 +161,12 @@ class Predictor:
         return winners
 
     def _vote(self, X: Any, precise: bool) -> Array:
-        def vote(part: Any) -> Array:
-            winners = np.empty(count_rows(part), np.int64)
-            _elect(*self._decide(part, precise), precise, np.empty((2, self.classes), np.int64), winners)
+        def vote(decisions: Array, errors: Array) -> Array:
+            winners = np.empty(len(decisions), np.int64)
+            _elect(decisions, errors, precise, np.empty((2, self.classes), np.int64), winners)
             return winners
 
-        return self._in_spans(X, precise, vote)
+        return self._map(X, precise, vote)
 
 
 @compiled(allocates=False)
