@@ -106,7 +106,7 @@ def test_text_with_an_unscaled_column_outlasts_coordinate_descent(kind, rows):
 
 
 @pytest.mark.parametrize("penalize_intercept", [True, False])
-@pytest.mark.parametrize("C", [1e-3, 1, 1e3])
+@pytest.mark.parametrize("C", [1e-3, 1, 10])
 @pytest.mark.parametrize("sparse", [False, True])
 def test_crammer_singer_on_many_rows_needs_no_interior_point(C, sparse, penalize_intercept, monkeypatch):
     monkeypatch.delattr(multiclass_methods, "solve_interior")

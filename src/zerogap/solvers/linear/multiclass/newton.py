@@ -59,7 +59,7 @@ def by_multipliers(problem: MulticlassProblem, start: Solution, run: Run) -> Ite
     point = _Tethered(problem, np.array(start.w, order="C"), start.beta, share * costs)
     # Where few rows tie, the Hessian is blind to those about to. A little of every row's curvature stands in.
     everyone, damping = weighted_gram(problem.design, np.arange(size), costs, run), 0.01
-    steps, decrement = 0, np.inf
+    steps = 0
     for _ in range(_MOST_STEPS):
         implied = problem.combine(point.beta)
         factor, primal = problem.rescaled(point.w, point.scores, run.tol)
@@ -69,7 +69,7 @@ def by_multipliers(problem: MulticlassProblem, start: Solution, run: Run) -> Ite
         if run.stopped or steps > 30 or not primal - dual > 1e-15 * primal:
             break
         # The gap is the rows' slack plus ½‖right‖². Newton steps close only the second part.
-        settled = steps > 0 and min(np.vdot(right, right), 30 * decrement) <= 0.6 * point.slack
+        settled = steps > 0 and np.vdot(right, right) <= 0.6 * point.slack
         if settled and point.slack > 0.3 * run.tol * primal:
             share, steps = share * (10 if steps <= 2 else 4 if steps <= 6 else 2), 0
             point = _Tethered(problem, point.w, point.beta, share * costs)
@@ -81,7 +81,7 @@ def by_multipliers(problem: MulticlassProblem, start: Solution, run: Run) -> Ite
             break
         length = point.advance(direction, slope)
         damping = max(1e-9, damping * (min(5, 1 / length) if length < 0.5 else 1 if length < 0.9 else 0.2))
-        steps, decrement = steps + 1, -slope * length if length >= 0.9 else np.inf
+        steps += 1
         run.count((primal, dual))
     yield Solution(point.w, point.beta)
 
