@@ -9,6 +9,7 @@ import os
 import signal
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 
 import joblib
 import numpy as np
@@ -75,15 +76,16 @@ class Search(Shape):
             set_start_method("fork", force=True)
             joblib.Parallel(2)(joblib.delayed(abs)(job) for job in range(2))
         given = X.astype(dtype, copy=False)
-        if isinstance(search, GridSearchCV):
-            few = given[:200, :200] if self.parameters.get("kernel") == "precomputed" else given[:200]
-            clone(search.estimator).fit(few, np.arange(few.shape[0]) % 2)
 
-        def task():
+        def fit(search, rows, targets):
             with joblib.parallel_config(backend):
-                return search.fit(given, y)
+                return search.fit(rows, targets)
 
-        return Attempt(task, _judge)
+        if isinstance(search, GridSearchCV):
+            # A peer's first run can get it stopped, so that must not pay for first calls.
+            few = given[:100, :100] if self.parameters.get("kernel") == "precomputed" else given[:100]
+            fit(clone(search).set_params(param_grid={"C": [1, 2]}, cv=2), few, np.arange(100) % 2)
+        return Attempt(partial(fit, search, given, y), _judge)
 
 
 def _judge(search):
@@ -96,10 +98,11 @@ def _judge(search):
 def warm():
     for name in PEERS:
         peer_class(name, "SVC")
-    for rows, kernel in ((100, "rbf"), (900, "rbf"), (900, "linear"), (4000, "rbf")):
-        X, y = Shape(rows).labelled()
-        zerogap.SVCCV(Cs=[0.1, 1], gammas=1, cv=2, kernel=kernel, n_jobs=1).fit(X, y)
-    zerogap.SVCCV(Cs=1, cv=2, kernel="precomputed", n_jobs=1).fit(rbf_kernel(X[:99]), y[:99])
+    shapes = Shape(100), Shape(3000), Shape(900, classes=3), Shape(1500, 300), Shape(900, 2000, 0.01)
+    for (X, y), kernel in product([shape.labelled() for shape in shapes], ("rbf", "linear", "precomputed")):
+        rows, options = rbf_kernel(X) if kernel == "precomputed" else X, {"kernel": kernel, "n_jobs": 1}
+        zerogap.SVCCV(Cs=1, gammas=1, cv=2, **options).fit(rows, y).predict(rows)
+    zerogap.SVC(probability=True, n_jobs=1).fit(X, y).predict_proba(X)
 
 
 # A small grid, for the points at which the default one would take the peers minutes.

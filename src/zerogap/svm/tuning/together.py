@@ -62,7 +62,7 @@ def _holding_pays(space: Space, variables: int) -> bool:
         # With many rows to a feature SMO crawls, and a fit through the features is quick.
         return space.origin is None and variables <= max(200, 5 * space.features.shape[1])
     # SMO without shrinking slows with the size, which only costly kernel values make up for.
-    return variables <= 1400 + 1200 * space.gram.nanoseconds(True)
+    return variables <= 1200 + 1800 * space.gram.nanoseconds(True)
 
 
 class _Solved(NamedTuple):
