@@ -34,6 +34,13 @@ class Product(NamedTuple):
     def single(cls, targets: Array, sources: Array, weights: Array) -> "Product":
         return cls(targets, np.array([0, len(targets)]), sources, np.array([0, len(sources)]), weights)
 
+    @classmethod
+    def empty(cls, segments: int, targets: int, sources: int) -> "Product":
+        """Room for a product of up to this size, and for one source more, to write past the end."""
+        target_bounds, source_bounds = np.zeros((2, segments + 1), np.int64)
+        rows = np.empty(targets, np.int64), np.empty(sources + 1, np.int64)
+        return cls(rows[0], target_bounds, rows[1], source_bounds, np.empty(sources + 1))
+
 
 class Blocks(NamedTuple):
     """Small dense problems, end to end. Solving them updates `beta`, `residual` and `steps` in place."""
@@ -49,6 +56,22 @@ class Blocks(NamedTuple):
     budgets: Array
     """The most SMO steps that each may take."""
     steps: Array
+
+    @classmethod
+    def empty(cls, blocks: int, variables: int) -> "Blocks":
+        beta, residual, lower, upper = np.empty((4, variables))
+        bounds, (budgets, steps) = np.zeros(blocks + 1, np.int64), np.empty((2, blocks), np.int64)
+        return cls(
+            bounds,
+            beta,
+            residual,
+            lower,
+            upper,
+            np.empty(variables, np.int8),
+            np.empty(blocks),
+            budgets,
+            steps,
+        )
 
 
 class Newton(NamedTuple):

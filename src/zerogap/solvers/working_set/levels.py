@@ -22,6 +22,15 @@ MAX_DEPTH = 32
 _SAMPLE = 48
 
 
+def empty_levels(bounds: Array, sides: int) -> tuple[tuple[Array, ...], Array, Array, Array]:
+    """All of a `stack` but level 0's state, for problems with these bounds and so many variables to a slot."""
+    room, (starts, sizes) = 2 * int(bounds[-1]) + 1, np.empty((2, len(bounds) - 1, MAX_DEPTH), np.int64)
+    starts[:, 0], sizes[:, 0] = bounds[:-1], bounds[1:] - bounds[:-1]
+    kinds = np.float64, np.float64, np.float64, np.int8, np.float64, np.int32
+    inner = *(np.empty(room * sides, kind) for kind in kinds), np.empty(room, np.int64), *np.empty((2, room))
+    return inner, np.empty(room, np.int64), starts, sizes
+
+
 @helper(allocates=False)
 def select_largest(scores: Array, names: Array, size: int, count: int) -> None:
     """Move the `count` largest of the first `size` scores to the front, the least of them last."""

@@ -1,10 +1,8 @@
 """The outer loop, written once for every backend and every kernel model.
 
-    descend, in float32 where that is bounded, until each problem believes itself solved
-    audit in float64
-    resume the problems that fail from the audited values, with stronger means each time they do not improve
-
-The means, in order: a tighter goal, float64 throughout, Newton steps, larger blocks.
+descend, in float32 where that is bounded, until each problem believes itself solved
+audit in float64
+resume the problems that fail from the audited values, with stronger means each time they do not improve
 """
 
 import math
@@ -21,12 +19,11 @@ from zerogap.checking.audit import Audit
 from zerogap.checking.batch import Batch
 from zerogap.runtime.limits import Limits
 from zerogap.solvers.working_set import rounds
-from zerogap.solvers.working_set.levels import MAX_DEPTH
+from zerogap.solvers.working_set.escalation import Failures
+from zerogap.solvers.working_set.levels import MAX_DEPTH, empty_levels
 from zerogap.solvers.working_set.rounds import BLOCK, REFRESH, SETTLED
+from zerogap.solvers.working_set.selection import selection_scratch
 from zerogap.solvers.working_set.snapping import snap_if_all_bounded
-
-_STRIKES = 3
-"""So many float64 audits in a row without progress mean that the problem is beyond float64."""
 
 
 @dataclass(frozen=True)
@@ -96,56 +93,20 @@ class _Solver:
         slots, variables, problems = len(batch.rows), len(batch.target), batch.problems
         self.beta = np.zeros(variables)
         self.values, self.errors = np.zeros(slots), np.zeros(slots)
-        self.sizes = np.empty((problems, MAX_DEPTH), np.int64)
-        self.sizes[:, 0] = counts = batch.bounds[1:] - batch.bounds[:-1]
-        self.starts = np.empty((problems, MAX_DEPTH), np.int64)
-        self.starts[:, 0] = batch.bounds[:-1]
-        self.marks = np.empty((problems, MAX_DEPTH, 2))
+        counts, sides = batch.bounds[1:] - batch.bounds[:-1], variables // slots
         self.iterate: tuple[Array, ...] = self.beta, self.values, self.errors, np.zeros(variables, np.int32)
-        room = 2 * slots + 1
-        kinds = np.float64, np.float64, np.float64, np.int8, np.float64, np.int32
-        self.inner = (
-            *(np.empty(room * (variables // slots), kind) for kind in kinds),
-            np.empty(room, np.int64),
-            *np.empty((2, room)),
-        )
-        self.parents = np.empty(room, np.int64)
+        self.inner, self.parents, self.starts, self.sizes = empty_levels(batch.bounds, sides)
+        self.marks = np.empty((problems, MAX_DEPTH, 2))
         self.progress = np.zeros(problems, rounds.PROGRESS)
-        self.records: dict[int, tuple[float, float, int]] = {}
-        """For each problem that has failed an audit: its best dual, its best violation, and its strikes."""
-        longest = int(counts.max()) * (variables // slots)
-        room = 4 * longest + 64
-        self.scratch = (
-            np.empty(longest),
-            np.empty(room),
-            np.empty(room, np.int64),
-            np.empty(4),
-            np.empty(4, np.int64),
-        )
+        self.failures: dict[int, Failures] = {}
+        self.scratch = selection_scratch(int(counts.max()) * sides)
         self.chosen = np.empty(variables, np.int64), np.empty(variables, np.int64)
-        self.blocks = Blocks(
-            np.zeros(problems + 1, np.int64),
-            np.empty(variables),
-            np.empty(variables),
-            np.empty(variables),
-            np.empty(variables),
-            np.empty(variables, np.int8),
-            np.empty(problems),
-            np.empty(problems, np.int64),
-            np.empty(problems, np.int64),
+        self.blocks, self.product = (
+            Blocks.empty(problems, variables),
+            Product.empty(problems, slots, variables),
         )
-        self.target_slots, self.source_slots = (
-            np.empty(slots + 1, np.int64),
-            np.empty(variables + 1, np.int64),
-        )
+        self.target_slots, self.source_slots = np.empty((2, variables + 1), np.int64)
         self.columns = None if settings.polish else gram.column_cache(counts, settings.cache_bytes)
-        self.product = Product(
-            np.empty(slots, np.int64),
-            np.zeros(problems + 1, np.int64),
-            np.empty(variables + 1, np.int64),
-            np.zeros(problems + 1, np.int64),
-            np.empty(variables + 1),
-        )
 
     def move_to(self, start: Array) -> None:
         """Begin afresh at `start`. Every slot must be awake."""
@@ -154,7 +115,7 @@ class _Solver:
         outer = *batch[2:6], self.beta, self.iterate[3], batch.rows, self.values, self.errors
         self.stack: Any = outer, self.inner, self.parents, self.starts, self.sizes
         progress.view(np.uint8).fill(0)
-        self.records.clear()
+        self.failures.clear()
         progress["goal"] = 0.0 if polish else 0.8 * self.settings.tol
         whole = counts <= (counts if polish else self.gram.newton_slots)
         progress["precise"], progress["newton"] = precise, whole
@@ -285,7 +246,7 @@ class _Solver:
         precise = problems[self.progress["precise"][problems]]
         if len(precise):
             self.errors[self.batch.slots(precise)] = np.inf
-        if not self.records:
+        if not self.failures:
             batch, sides = self.batch, len(self.beta) // len(self.values)
             if snap_if_all_bounded(sides * batch.bounds, self.beta, batch.lower, batch.upper, problems):
                 self.errors[batch.slots(problems)] = np.inf
@@ -302,31 +263,10 @@ class _Solver:
 
     def escalate(self, problem: int, verdict: np.void) -> bool:
         """Prepare a problem that failed its audit for another descent. False if it must be given up."""
-        own, tol, limits = self.progress[problem], self.settings.tol, self.settings.limits
-        if limits.expired() or own["steps"] >= limits.max_iter:
+        limits = self.settings.limits
+        if limits.expired() or self.progress["steps"][problem] >= limits.max_iter:
             return False
         if self.settings.is_hopeless is not None and self.settings.is_hopeless(self.batch.net(self.beta)):
             return False
-        best_dual, best_violation, strikes = self.records.get(problem, (-math.inf, math.inf, 0))
-        dual, violation, noise = float(verdict["dual"]), float(verdict["violation"]), float(verdict["noise"])
-        improved = dual > best_dual + noise * verdict["mass"] or violation < best_violation / 2
-        strikes = 0 if improved else strikes + 1
-        self.records[problem] = max(dual, best_dual), min(violation, best_violation), strikes
-        crawled = own["stalled"] or own["rounds"] >= own["round_limit"]
-        if own["newton"]:
-            if strikes >= _STRIKES or not math.isfinite(dual):
-                return False
-            own["least_block"] *= 1 + crawled
-        elif crawled or strikes:
-            own["precise"], own["newton"] = True, own["stalled"] or own["precise"]
-        if verdict["kkt_holds"]:
-            own["goal"] = min(own["goal"], violation / 4)
-            if own["newton"] or own["cushion"]:
-                wanted = min(max(2 * violation, 4 * noise / verdict["unit"]), tol / 8) * verdict["unit"]
-                own["cushion"] = min(
-                    wanted, own["widest_cushion"], tol * abs(dual) / max(3 * verdict["mass"], 1e-300)
-                )
-                own["goal"] = min(own["goal"], own["cushion"] / verdict["unit"] / 2)
-        own["dual"], own["stalled"] = dual, False
-        own["round_limit"] = own["rounds"] + 200 + self.sizes[problem, 0] // 16
-        return True
+        failures = self.failures.setdefault(problem, Failures())
+        return failures.escalate(self.progress[problem], verdict, self.settings.tol, self.sizes[problem, 0])

@@ -19,38 +19,11 @@ from zerogap.solvers.working_set.selection import choose_block, rate
 SETTLED, BLOCK, WAKE, REFRESH = range(4)
 
 THRESHOLDS = ("first_threshold", "second_threshold")
+_MEASURES = ("goal", "newton_goal", "cushion", "widest_cushion", "dual", "gap", "violation", "worst", "work")
+_COUNTS = ("depth", "samples", "strain", "free", "bounded", "steps", "blocks", "rounds", "round_limit")
 PROGRESS = np.dtype(
-    [
-        (name, np.float64)
-        for name in (
-            "goal",
-            "newton_goal",
-            "cushion",
-            "widest_cushion",
-            "dual",
-            "gap",
-            "violation",
-            "worst",
-            "work",
-            *THRESHOLDS,
-        )
-    ]
-    + [
-        (name, np.int64)
-        for name in (
-            "action",
-            "depth",
-            "samples",
-            "strain",
-            "free",
-            "bounded",
-            "steps",
-            "blocks",
-            "rounds",
-            "round_limit",
-            "least_block",
-        )
-    ]
+    [(name, np.float64) for name in (*_MEASURES, *THRESHOLDS)]
+    + [(name, np.int64) for name in ("action", "least_block", *_COUNTS)]
     + [(name, np.bool_) for name in ("precise", "newton", "idle", "stalled")],
     align=True,
 )
@@ -188,8 +161,9 @@ def plan(
         )
         # A block that holds nearly all that matters is worth solving deeply.
         fall = _FALL / 20 if urgent < 1.2 * own.free and size > own.free else _FALL
-        fall = 0.0 if own.depth == 0 and size >= active else fall
-        fall, own.newton_goal = _NEWTON_FALL if own.newton else fall, 0.9 * goal
+        if own.newton or (own.depth == 0 and size >= active):
+            fall = _NEWTON_FALL if own.newton else 0.0
+        own.newton_goal = 0.9 * goal
         goals[made] = max(0.9 * goal, (fall / 3 if crowded else fall) * own.violation)
         made += 1
     return int(made)

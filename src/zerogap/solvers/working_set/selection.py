@@ -13,6 +13,12 @@ _FREE = 1e300
 """The urgency of a free variable, above that of any other."""
 
 
+def selection_scratch(variables: int) -> tuple[Array, ...]:
+    """Each slot's urgency, then four queues of candidates: their scores, names, cuts and lengths."""
+    room = 4 * variables + 64
+    return np.empty(variables), np.empty(room), np.empty(room, np.int64), np.empty(4), np.empty(4, np.int64)
+
+
 @helper(fastmath=ORDERED, allocates=False)
 def rate(state: Any, first: int, size: int, thresholds: Any, cushion: float, urgency: Array) -> Any:
     """Set each slot's urgency: its violation, or minus its distance from having one.
