@@ -106,13 +106,14 @@ def test_text_with_an_unscaled_column_outlasts_coordinate_descent(kind, rows):
 
 
 @pytest.mark.parametrize("penalize_intercept", [True, False])
-@pytest.mark.parametrize("C", [1e-3, 1, 10])
+@pytest.mark.parametrize("C", [1e-3, 1, 1e3])
 @pytest.mark.parametrize("sparse", [False, True])
 def test_crammer_singer_on_many_rows_needs_no_interior_point(C, sparse, penalize_intercept, monkeypatch):
     monkeypatch.delattr(multiclass_methods, "solve_interior")
     random = np.random.default_rng(0)
     X = text_like(3000, 150)[:, 100:] if sparse else random.normal(size=(3000, 8)) * np.geomspace(0.1, 100, 8)
-    y = (X @ random.normal(size=(X.shape[1], 6)) + random.normal(size=(3000, 6))).argmax(axis=1)
+    scores = X @ random.normal(size=(X.shape[1], 6))
+    y = (scores + random.normal(0, scores.std() / 2, scores.shape)).argmax(axis=1)
     model = KINDS["crammer_singer"](C=C, penalize_intercept=penalize_intercept).fit(X, y)
     assert model.certificate_.status == "optimal"
     assert model.certificate_.primal == pytest.approx(attained(model, X, y, np.ones(3000)), rel=1e-9)

@@ -55,7 +55,7 @@ def descend(problem: LinearProblem, start: Solution, run: Run, passes: float) ->
         passes_now = max(6.0, pace.work / 3) if pace.work else 3 * unsettled.mean()
         allowance = min(LONGEST_ROUND, whole * passes_now)
         state = w, earlier, anchors, streak, run.iterations
-        work, streak = _sweep(*flat, terms, unsettled.nonzero()[0], *state, pace.aim, allowance)
+        work, met, streak = _sweep(*flat, terms, unsettled.nonzero()[0], *state, pace.aim, allowance)
         pace.work += 0.5 + work / whole
         beta, weights = terms[:, _BETA].copy(), w * marks
         residual = problem.residual(weights)
@@ -63,7 +63,7 @@ def descend(problem: LinearProblem, start: Solution, run: Run, passes: float) ->
         problem.restore_sums(beta, residual)
         best, primal = rescaled(problem, weights, residual)
         solution = Solution(best, beta)
-        close = pace.is_close(primal, problem.dual(beta, problem.weights(beta) if problem.groups else w))
+        close = pace.is_close(primal, problem.dual(beta, problem.weights(beta) if problem.groups else w), met)
         run.count(pace.bounds)
         if close:
             yield solution
@@ -86,8 +86,8 @@ def _sweep(
     seed: int,
     aim: float,
     allowance: float,
-) -> tuple[float, int]:
-    """Sweep `order` until the gap met on the way is under `aim`. Returns the entries visited, and the streak."""
+) -> tuple[float, float, int]:
+    """Sweep `order` until the gap met on the way is under `aim`. Returns the work, that gap and the streak."""
     count, work, settled, last_gap = len(order), 0.0, np.inf, np.inf
     while work < allowance:
         seed = shuffle(order, count, seed)
@@ -127,4 +127,4 @@ def _sweep(
         count, settled, last_gap = kept, 0.3 * worst, gap
         if gap <= aim:
             break
-    return work, streak
+    return work, last_gap, streak

@@ -15,15 +15,19 @@ class Pace:
         """The absolute gap at which the next round should come back for a full look."""
         self._history: list[tuple[float, float]] = []
 
-    def is_close(self, primal: float, dual: float) -> bool:
-        """Note new bounds. If they meet the goal, it tightens, in case the caller's check refuses them."""
+    def is_close(self, primal: float, dual: float, met: float = 0.0) -> bool:
+        """Note new bounds. If they meet the goal, it tightens, in case the caller's check refuses them.
+
+        The gap that the last sweep `met` on its way overstates theirs, and the next aim allows for as much.
+        """
         gap = (primal - dual) / max(abs(primal), abs(dual), _TINY)
         self.bounds = primal, dual
         self._history.append((self.work, gap))
         close = gap <= self.goal
         if close:
             self.goal = gap / 3
-        self.aim = max(self.goal, 0.002 * gap) * abs(dual)
+        overstated = min(max(1.0, 0.7 * met / max(primal - dual, _TINY)), 30.0)
+        self.aim = overstated * max(self.goal, 0.002 * gap) * abs(dual)
         return close
 
     def is_hopeless(self, passes: float) -> bool:

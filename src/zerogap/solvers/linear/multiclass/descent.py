@@ -49,13 +49,13 @@ def descend(problem: MulticlassProblem, start: Solution, run: Run, passes: float
         allowance = min(LONGEST_ROUND, whole * max(1.0, min(pace.work, passes) / 2))
         rows = (counts > 1).nonzero()[0], playing, counts, beta, moves
         state = flat, earlier, anchors, strides[0], strides[1] * features
-        work, streak = _sweep(*fixed, *rows, *state, scratch, streak, run.iterations, pace.aim, allowance)
+        work, met, streak = _sweep(*fixed, *rows, *state, scratch, streak, run.iterations, pace.aim, allowance)
         pace.work += 0.5 + work / whole
         weights = w * marks if len(anchors) else w
         scores = problem.scores(weights)
         factor, primal = problem.rescaled(weights, scores, run.tol)
         implied = problem.combine(beta) if len(anchors) else w
-        close = pace.is_close(primal, problem.dual(weights, beta, implied))
+        close = pace.is_close(primal, problem.dual(weights, beta, implied), met)
         run.count(pace.bounds)
         hopeless = run.stopped or pace.is_hopeless(passes)
         if close or hopeless:
@@ -106,8 +106,8 @@ def _sweep(
     seed: int,
     aim: float,
     allowance: float,
-) -> tuple[float, int]:
-    """Sweep `order` until the gap met on the way is under `aim`. Returns the entries visited, and the streak.
+) -> tuple[float, float, int]:
+    """Sweep `order` until the gap met on the way is under `aim`. Returns the work, that gap and the streak.
 
     Class m's weights begin at w[m·stride], and its threshold is `threshold` further on.
     """
@@ -153,4 +153,4 @@ def _sweep(
         size, settled, last_gap = kept, 0.3 * worst, gap
         if gap <= aim:
             break
-    return work, streak
+    return work, last_gap, streak
