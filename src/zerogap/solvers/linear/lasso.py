@@ -54,12 +54,12 @@ def solve_lasso(problem: LinearProblem, start: Solution, run: Run) -> Iterator[S
 def _by_newton(problem: LinearProblem, w: Array, run: Run, *, exact: bool) -> tuple[Solution, bool]:
     """The point reached, and whether it is within the run's gap or, if `exact`, within rounding."""
     point, normal = Point(problem, w), RunningGram(problem.design, 1 / problem.ridge, run)
-    gap, allowance = min(run.tol / 2, 1e-11 if exact else 1.0), max(2e6, 600.0 * len(w) ** 2)
-    largest, stalls, last, floor = np.zeros(len(w)), 0, np.inf, gap / 10
+    gap, allowance = min(run.tol / 2, 1e-9 if exact else 1.0), max(2e6, 600.0 * len(w) ** 2)
+    largest, stalls, last, rounding = np.zeros(len(w)), 0, np.inf, 1e-12
     for _ in range(25):
         primal, dual, excess = point.norm(point.w) + point.loss, point.dual(), point.excess()
         stalls, last = stalls + (last - primal <= 1e-13 * primal), primal
-        if primal - dual <= gap * primal and (not exact or excess <= 100 * floor or stalls > 1):
+        if primal - dual <= gap * primal and (not exact or excess <= 100 * rounding or stalls > 1):
             return point.solution(), True
         if run.stopped or stalls > 1:
             break
@@ -69,8 +69,9 @@ def _by_newton(problem: LinearProblem, w: Array, run: Run, *, exact: bool) -> tu
         # Updates leave rounding, of either sign, where a feature has lost all its rows.
         largest = np.maximum(largest, gram.diagonal())
         gram = gram + np.triu(gram, 1).T + np.diag(1e-13 * largest)
-        floor = max(gap / 10, 4 * EPSILON * np.abs(gram).dot(np.abs(moved)).max())
-        terms = problem.penalty, gram.diagonal(), point.gradient, moved, max(floor, 1e-5 * excess)
+        rounding = max(1e-12, 4 * EPSILON * np.abs(gram).dot(np.abs(moved)).max())
+        aim = max(rounding, 1e-5 * excess, 0.0 if exact else gap / 10)
+        terms = problem.penalty, gram.diagonal(), point.gradient, moved, aim
         if sweep_features(DenseDesign(gram), *terms, allowance, run, normal=True) >= allowance:
             moved, allowance = _step_by_interior(point, gram, replace(run, iterations=0)), 0.0
         if point.advance(moved - point.w) is None:

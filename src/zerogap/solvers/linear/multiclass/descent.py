@@ -49,7 +49,9 @@ def descend(problem: MulticlassProblem, start: Solution, run: Run, passes: float
         allowance = min(LONGEST_ROUND, whole * max(1.0, min(pace.work, passes) / 2))
         rows = (counts > 1).nonzero()[0], playing, counts, beta, moves
         state = flat, earlier, anchors, strides[0], strides[1] * features
-        work, met, streak = _sweep(*fixed, *rows, *state, scratch, streak, run.iterations, pace.aim, allowance)
+        work, met, streak = _sweep(
+            *fixed, *rows, *state, scratch, streak, run.iterations, pace.aim, allowance
+        )
         pace.work += 0.5 + work / whole
         weights = w * marks if len(anchors) else w
         scores = problem.scores(weights)
