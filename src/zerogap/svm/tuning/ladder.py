@@ -144,9 +144,8 @@ class Ladder:
             work = self._gram.thread_space("work", smo.WORK_ROWS * int(strides.max()), self._single.dtype)
             smo.run_smo(self._single, (starts[own], strides[own]), blocks, span[0], work, stop)
 
-        parallel_map(
-            run, spans(len(goals), (strides**2) @ (budgets > 0) / 4, self._gram.threads), self._gram.threads
-        )
+        threads = self._gram.threads
+        parallel_map(run, spans(len(goals), strides**2 @ (budgets > 0) / 30, threads), threads)
         return steps
 
     def _recompute(self, moved: Array, box: tuple[Array, Array]) -> None:

@@ -94,7 +94,9 @@ def fit_together(study: Study, gamma: int, folds: list[int], threads: int) -> li
 
     def score(index: int) -> Trial:
         C, _, fold = places[index]
-        solved = _Solved(*map(np.concatenate, zip(*by_trial[index], strict=True)))
+        solved = _Solved(
+            *(np.concatenate(parts, dtype=parts[0].dtype) for parts in zip(*by_trial[index], strict=True))
+        )
         if study.scorers.are_standard:
             model = shared.stand_in(study.Cs[C], solved, study.folds[fold][1], held_out[fold])
         else:
@@ -163,7 +165,7 @@ class _Folds:
         for C in self._study.falling:
             rung = ladder.descend_to(self._study.Cs[C])
             for line, decisions, intercepts, verdicts, asked in zip(*rung, wanted, strict=True):
-                support = line.nonzero()[0]
+                support = (line != 0).nonzero()[0]
                 outcome = decisions if self._is_one_problem else rows[asked & ~(batch.target * decisions > 0)]
                 solved.append(
                     _Solved(owners[support], rows[support], line[support], intercepts, verdicts, outcome)
