@@ -28,9 +28,6 @@ from zerogap.solvers.linear.sweeps import (
     shuffle,
 )
 
-OVERSHOOT = 1.2
-"""Over-relaxation, which saves about a fifth of the sweeps that have no momentum."""
-
 # What a step needs of its row lies together.
 _TARGET, _LOWER, _UPPER, _RIDGE, _INVERSE, _BETA, _MOVE = range(7)
 
@@ -92,7 +89,6 @@ def _sweep(
     while work < allowance:
         seed = shuffle(order, count, seed)
         momentum = coast(w, earlier, streak) if streak else 0.0
-        reach = 1.0 if streak else OVERSHOOT
         kept, gap, gain, worst, before = 0, 0.0, 0.0, 0.0, work
         for place in range(count):
             if place + 8 < count:
@@ -107,7 +103,7 @@ def _sweep(
             ahead = old + momentum * terms[row, _MOVE]
             pull = terms[row, _TARGET] - ridge * ahead - dot_row(starts, columns, values, row, w)
             work += 10.0 + (starts[row + np.uint64(1)] - starts[row])
-            new = ahead + reach * pull * terms[row, _INVERSE]
+            new = ahead + pull * terms[row, _INVERSE]
             new = lower if new < lower else upper if new > upper else new
             terms[row, _BETA], terms[row, _MOVE] = new, new - old
             if new != ahead or new != old:

@@ -52,7 +52,7 @@ def next_streak(streak: int, shrinkage: float, work: float, gain: float, w: Arra
 
     Momentum costs two passes over w, which neither a quick descent nor a sweep of a few rows repays.
     """
-    if 4 * work < len(w) or (streak == 0 and shrinkage < 0.5):
+    if 4 * work < len(w) or (streak == 0 and shrinkage < 0.6):
         return 0
     if streak == 0:
         return 1

@@ -46,7 +46,7 @@ def descend(problem: MulticlassProblem, start: Solution, run: Run, passes: float
     whole, scratch = classes * (design.entries + 10.0 * size), np.empty((3, classes))
     pace, streak = Pace(run.tol), 0
     while not run.stopped:
-        allowance = min(LONGEST_ROUND, whole * max(1.0, min(pace.work, passes) / 2))
+        allowance = min(LONGEST_ROUND, whole * max(3.0 if passes else 1.0, pace.work / 2))
         rows = (counts > 1).nonzero()[0], playing, counts, beta, moves
         state = flat, earlier, anchors, strides[0], strides[1] * features
         work, met, streak = _sweep(
