@@ -24,9 +24,9 @@ from zerogap.runtime.simd import (
     store,
 )
 
-OVERSHOOT = 1.3
+_OVERSHOOT = 1.3
 """Going past each step's optimum, as in over-relaxation, saves about a sixth of the steps."""
-EXACT_STEPS = 64
+_EXACT_STEPS = 64
 """The first steps do not, so that a small symmetric problem gets an exactly symmetric answer."""
 WORK_ROWS = 6
 
@@ -106,7 +106,7 @@ def run_smo(matrices: Array, layout: Any, blocks: Any, first: int, work: Array, 
             step = unit * (np.float64(highest) - at(work, j)) / max(curvature, flattest)
             up, down = np.uint64(base + i), np.uint64(base + j)
             room_up, room_down = upper[up] - beta[up], beta[down] - lower[down]
-            step = min(step * (OVERSHOOT if taken >= EXACT_STEPS else 1.0), room_up, room_down)
+            step = min(step * (_OVERSHOOT if taken >= _EXACT_STEPS else 1.0), room_up, room_down)
             if not step < 1e150:
                 break
             beta[up] = upper[up] if step == room_up else min(beta[up] + step, upper[up])

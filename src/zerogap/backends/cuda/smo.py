@@ -7,9 +7,6 @@ of the chosen pair travel with its rows.
 import triton
 import triton.language as tl
 
-from zerogap.backends.cpu.smo import EXACT_STEPS, OVERSHOOT
-
-_EXACT_STEPS, _OVERSHOOT = tl.constexpr(EXACT_STEPS), tl.constexpr(OVERSHOOT)
 _STEPS_BETWEEN_TESTS = tl.constexpr(8)
 
 
@@ -78,7 +75,6 @@ def solve_blocks(
         turn = GROUPS - 1 - turn
         if tl.max(residual + rises + others, 0) + tl.max(falls - residual + others, 0) > goal:
             settled, burst = 0, tl.minimum(budget - steps, _STEPS_BETWEEN_TESTS).to(tl.int32)
-            reach = unit * tl.where(steps >= _EXACT_STEPS, _OVERSHOOT, 1.0).to(tl.float64)
             for _ in range(0, burst):
                 top, i = _best(residual + rises + others if GROUPS == 2 else residual + rises, lanes, True)
                 i = tl.minimum(i, last)
@@ -101,7 +97,7 @@ def solve_blocks(
                 tl.debug_barrier()
                 length = root_gain * tl.rsqrt(tl.maximum(pair[0] + corner - 2.0 * pair[1], flattest))
                 step = tl.minimum(
-                    reach * length.to(tl.float64), tl.minimum(up_ceiling - up, down - down_floor)
+                    unit * length.to(tl.float64), tl.minimum(up_ceiling - up, down - down_floor)
                 )
                 step = tl.where(i == j, 0.0, step)
                 up = tl.where(step == up_ceiling - up, up_ceiling, tl.minimum(up + step, up_ceiling))
