@@ -17,7 +17,7 @@ from benchmarks.peers import PEERS, best_time, in_child, peer_class
 from zerogap.backends.base import Product
 from zerogap.backends.cpu.gram import KernelGram
 from zerogap.runtime.threads import thread_count
-from zerogap.svm.kernel.estimator import coefficients_of, kernel_of
+from zerogap.svm.kernel.attributes import coefficients_of, kernel_of
 from zerogap.svm.kernel.formulation import class_pairs
 
 

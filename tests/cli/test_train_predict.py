@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import zerogap
-from zerogap.svm.scoring import make_folds
+from zerogap.cli.scoring import make_folds
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 

@@ -9,8 +9,7 @@ from tests.linear.problems import awkward_features, text_like
 from zerogap.arrays import EPSILON
 from zerogap.runtime.limits import Limits
 from zerogap.runtime.threads import serial_blas
-from zerogap.solvers.linear.low_rank import solve_low_rank, suits
-from zerogap.solvers.problem import DualProblem
+from zerogap.solvers.linear.low_rank import DualProblem, solve_low_rank, suits
 
 
 def classification(signal, costs):

@@ -5,6 +5,9 @@
 A *slot* is one row of the data in one problem. Classification has one variable to a slot. Regression has
 two, one for each side of the tube: variable `side · slots + slot`. A slot's *value* is its entry of Kβ, so
 the two sides share it. Every variable has one bound at zero.
+
+A variable's *residual* is p − Kβ. At the optimum each group has a threshold: no variable that can rise has a
+residual above it, and none that can fall has one below it. The two sides' overlap is the KKT *violation*.
 """
 
 from typing import NamedTuple

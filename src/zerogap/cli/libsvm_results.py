@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from zerogap.arrays import Array
-from zerogap.svm.kernel.estimator import coefficients_of
+from zerogap.svm.kernel.attributes import coefficients_of
 
 
 def regression_measures(truth: Array, predicted: Array) -> tuple[float, float]:

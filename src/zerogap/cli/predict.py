@@ -36,7 +36,7 @@ def run(argv: Sequence[str]) -> int:
 
     with quick_imports():
         from zerogap.cli.inputs import open_model_with_data
-        from zerogap.svm.scoring import task_scores
+        from zerogap.cli.scoring import task_scores
 
     opened = open_model_with_data(arguments, training_rows=False)
     dataset, results = opened.dataset, _results(opened.estimator, opened.X, arguments)

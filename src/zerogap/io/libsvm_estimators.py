@@ -12,8 +12,8 @@ from zerogap.io.libsvm_data import LARGEST_INDEX, LibsvmData
 from zerogap.io.libsvm_model import KERNEL_PARAMETERS, KERNELS, TYPES, LibsvmModel
 from zerogap.svm.conversion import assemble
 from zerogap.svm.imported import imported, with_class_order
+from zerogap.svm.kernel.attributes import coefficients_of
 from zerogap.svm.kernel.coefficients import Coefficients
-from zerogap.svm.kernel.estimator import coefficients_of
 
 
 def estimator_in_file_order(model: LibsvmModel) -> Any:

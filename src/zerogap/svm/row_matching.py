@@ -17,7 +17,7 @@ from zerogap.errors import InputError
 from zerogap.svm import validation
 from zerogap.svm.conversion import assemble
 from zerogap.svm.imported import plain
-from zerogap.svm.kernel.estimator import coefficients_of
+from zerogap.svm.kernel.attributes import coefficients_of
 from zerogap.svm.kernel.formulation import class_pairs
 from zerogap.svm.resizing import matched_in_width, widened
 

@@ -1,5 +1,7 @@
 """The kernel dual for K = XXᵀ, solved through the features, so that no kernel value is ever formed."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -11,9 +13,32 @@ from zerogap.solvers.linear.euclidean import by_conjugate_gradients, factorising
 from zerogap.solvers.linear.problem import SMALL, LinearProblem, Solution
 from zerogap.solvers.linear.run import Run
 from zerogap.solvers.linear.screening import solve_hinge
-from zerogap.solvers.problem import DualProblem
 
 MOST_FEATURES = 1000
+
+
+@dataclass(frozen=True)
+class DualProblem:
+    """One problem of a `checking.batch.Batch`, with its start."""
+
+    rows: Array
+    """Each variable's row of the data, as int64. Regression has two variables to a row."""
+    target: Array
+    """p."""
+    lower: Array
+    upper: Array
+    """Bounds have lower ≤ 0 ≤ upper and lower < upper, and may be infinite."""
+    start: Array
+    """A feasible β, which also fixes the sums."""
+    split: int = 0
+    """Variables before this index form one group and the rest another; 0 means a single group."""
+    relative: bool = False
+    """The model is β rescaled to a unit margin, so `tol` is relative to half the thresholds' distance."""
+
+    @property
+    def groups(self) -> tuple[slice, ...]:
+        size = len(self.rows)
+        return (slice(0, self.split), slice(self.split, size)) if self.split else (slice(0, size),)
 
 
 def suits(X: Matrix, problem: DualProblem) -> bool:

@@ -247,8 +247,8 @@ class _Solver:
         if len(precise):
             self.errors[self.batch.slots(precise)] = np.inf
         if not self.failures:
-            batch, sides = self.batch, len(self.beta) // len(self.values)
-            if snap_if_all_bounded(sides * batch.bounds, self.beta, batch.lower, batch.upper, problems):
+            batch = self.batch
+            if snap_if_all_bounded(batch.bounds, self.beta, batch.lower, batch.upper, problems):
                 self.errors[batch.slots(problems)] = np.inf
         exact = audit.run(problems, self.beta, self.values, self.errors, self.progress["cushion"].copy())
         self.errors[exact] *= PESSIMISM

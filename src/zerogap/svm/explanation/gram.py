@@ -13,7 +13,8 @@ from zerogap.arrays import EPSILON, Array
 from zerogap.backends.kernel import Kernel
 from zerogap.backends.rounding import is_symmetric
 from zerogap.checking.definiteness import FACTORISED_ROWS
-from zerogap.svm.kernel.space import build_space, take_rows
+from zerogap.svm.kernel.samples import take_rows
+from zerogap.svm.kernel.space import build_space
 
 SHOWN_ROWS = 10
 _MOST_ENTRIES, _MOST_OPERATIONS = 2e7, 2e9

@@ -22,7 +22,7 @@ from zerogap.solvers.working_set.loop import Settings
 from zerogap.svm.explanation.parts import Part
 from zerogap.svm.explanation.reading import Reading, Refit, task_of
 from zerogap.svm.kernel.prediction import Predictor, linear_normals
-from zerogap.svm.kernel.space import take_rows
+from zerogap.svm.kernel.samples import take_rows
 from zerogap.svm.kernel.training import train
 from zerogap.svm.kernel.verification import Claim, Finding
 from zerogap.svm.verification import KERNEL_PARAMETERS

@@ -19,7 +19,7 @@ from zerogap.svm.explanation.gram import GramFacts, examine_gram
 from zerogap.svm.explanation.names import Names
 from zerogap.svm.explanation.parts import LEFT_OUT, VIOLATING, WRONG, Part, Task, count_roles, role_names
 from zerogap.svm.explanation.reading import Reading
-from zerogap.svm.kernel.space import take_rows
+from zerogap.svm.kernel.samples import take_rows
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from zerogap.report.scenes import (
 from zerogap.svm.explanation.convergence import closing_bounds
 from zerogap.svm.explanation.names import class_name, part_name
 from zerogap.svm.explanation.parts import LEFT_OUT, ROLES, VIOLATING, WRONG, Part
-from zerogap.svm.kernel.space import take_rows
+from zerogap.svm.kernel.samples import take_rows
 
 if TYPE_CHECKING:
     from zerogap.svm.explanation.record import Explanation

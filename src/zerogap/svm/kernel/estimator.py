@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from zerogap.arrays import Array, Matrix
-from zerogap.backends.kernel import KERNEL_NAMES, Kernel
+from zerogap.backends.kernel import KERNEL_NAMES
 from zerogap.backends.remote import as_remote, on_host
 from zerogap.certificate import Certificate, Status
 from zerogap.checking.audit import certificates
@@ -20,13 +20,17 @@ from zerogap.runtime.limits import Limits
 from zerogap.runtime.threads import serial_blas, thread_count
 from zerogap.solvers.working_set.loop import Settings
 from zerogap.svm import validation as rules
-from zerogap.svm.kernel.coefficients import Coefficients, SlotReader, snap_to_bounds
+from zerogap.svm.kernel.attributes import coefficients_of, kernel_of, public_sign, stored_densely
+from zerogap.svm.kernel.coefficients import Coefficients
 from zerogap.svm.kernel.formulation import Examples, Formulation
 from zerogap.svm.kernel.prediction import Predictor, linear_normals
 from zerogap.svm.kernel.rows import RowSummary, summarise
+from zerogap.svm.kernel.samples import count_rows, take_rows
+from zerogap.svm.kernel.scale import refuse_overflow, resolve_gamma
 from zerogap.svm.kernel.simplest import train_simplest
-from zerogap.svm.kernel.space import Space, build_space, count_rows, refuse_overflow, resolve_gamma, take_rows
-from zerogap.svm.kernel.training import Guess, Trained
+from zerogap.svm.kernel.space import Space, build_space
+from zerogap.svm.kernel.training import Trained
+from zerogap.svm.kernel.warm_start import LastFit
 from zerogap.svm.reporting import warn_if_inaccurate
 
 POLISHED_ROWS = 640
@@ -93,7 +97,7 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         return self
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, limits: Limits) -> None:
-        previous = self._warm_state()
+        last = self._last_fit()
         X, threads = self._check_rows(X, reset=True), thread_count(self.n_jobs)
         weights = rules.check_weights(sample_weight, count_rows(X))
         examples = self._examples(y, weights)
@@ -115,7 +119,7 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
                 shift_invariant=self._shift_invariant,
                 device=self.device,
             )
-            trained = train_simplest(space, formulation, settings, self._guess(previous, formulation))
+            trained = train_simplest(space, formulation, settings, last.guess(formulation) if last else None)
             self._examine(formulation, trained, space)
             self._calibrate(formulation, trained, space, settings, weights)
             convex = space.is_convex(formulation.rows, self.assume_psd)
@@ -155,34 +159,11 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
             return f"It reached time_limit={self.time_limit}. Raise that, or resume with warm_start=True."
         return "Rounding in float64 is the limit here. Scale the features, lower C, or raise tol."
 
-    def _warm_state(self) -> tuple[Coefficients, int, float] | None:
+    def _last_fit(self) -> LastFit | None:
         if not (self.warm_start and hasattr(self, "support_")):
             return None
-        return coefficients_of(self), self.shape_fit_[0], getattr(self, "_fitted_C", np.nan)
-
-    def _guess(
-        self, previous: tuple[Coefficients, int, float] | None, formulation: Formulation
-    ) -> Guess | None:
-        """Start from the last fit, if its rows can be the first of these. Any feasible start is sound."""
-        examples = formulation.examples
-        if (
-            previous is None
-            or previous[1] > len(examples.caps)
-            or len(previous[0].counts) != examples.classes
-        ):
-            return None
-        read, ratio = SlotReader(previous[0], formulation), getattr(self, "C", 1.0) / previous[2]
-
-        def guess(problems: Array, batch: Any) -> Array:
-            old = read(problems, batch)
-            if 0 < ratio < np.inf and ratio != 1:
-                # Multipliers at their cap follow C; the others do not.
-                capped = np.abs(old) * ratio >= (1 - 1e-9) * formulation.caps[batch.rows]
-                follows = np.add.reduceat(np.abs(old) * (capped - 0.5), batch.bounds[:-1]) > 0
-                old *= np.where(follows, ratio, 1.0).repeat(np.diff(batch.bounds))
-            return snap_to_bounds(batch, formulation.resume(batch, old))
-
-        return guess
+        growth = getattr(self, "C", 1.0) / getattr(self, "_fitted_C", np.nan)
+        return LastFit(coefficients_of(self), self.shape_fit_[0], growth)
 
     def _store(self, X: Any, coefficients: Coefficients, origin: Array | None = None) -> None:
         """Keep a solution on these rows. `origin` is where the solver had moved a linear kernel's."""
@@ -204,13 +185,13 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         self.support_vectors_ = vectors if self.kernel in KERNEL_NAMES else np.empty((0, 0))
         if callable(self.kernel):
             self._support_rows = vectors
-        sign = _public_sign(self)
+        sign = public_sign(self)
         self.dual_coef_, self.intercept_ = (
             sign * coefficients.matrix + 0.0,
             sign * coefficients.intercepts + 0.0,
         )
         if sp.issparse(self.support_vectors_):
-            self.dual_coef_ = _stored_densely(self.dual_coef_, type(self.support_vectors_))
+            self.dual_coef_ = stored_densely(self.dual_coef_, type(self.support_vectors_))
 
     def to_sklearn(self) -> Any:
         """A real, fitted scikit-learn estimator with this model, for tools that check exact types."""
@@ -223,7 +204,7 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         """Each problem's weight vector, for the linear kernel. Read-only."""
         if self.kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
-        normals = _public_sign(self) * linear_normals(
+        normals = public_sign(self) * linear_normals(
             coefficients_of(self), self.support_vectors_, self._shift_invariant
         )
         if sp.issparse(self.support_vectors_):
@@ -251,34 +232,3 @@ class KernelSVM(BaseEstimator, metaclass=ABCMeta):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
         return tags
-
-
-def kernel_of(model: Any) -> Any:
-    """A fitted model's `Kernel`, or else its "precomputed" or its function. The model may be scikit-learn's."""
-    if model.kernel not in KERNEL_NAMES:
-        return model.kernel
-    return Kernel(model.kernel, float(model._gamma), int(model.degree), float(model.coef0))
-
-
-def coefficients_of(model: Any) -> Coefficients:
-    """A fitted model's public attributes in LIBSVM's signs. The model may be scikit-learn's."""
-    sign, matrix = _public_sign(model), model.dual_coef_
-    matrix = sign * (matrix.toarray() if sp.issparse(matrix) else np.asarray(matrix, np.float64))
-    return Coefficients(
-        model.support_.astype(np.int64), model.n_support_, matrix, sign * np.asarray(model.intercept_)
-    )
-
-
-def _public_sign(model: Any) -> float:
-    """scikit-learn negates a binary classifier, so that positive favours its second class."""
-    return -1.0 if len(model.n_support_) == 2 else 1.0
-
-
-def _stored_densely(matrix: Array, kind: Any) -> Matrix:
-    """A CSR matrix that stores its zeros too, as scikit-learn's `dual_coef_` does."""
-    lines, width = matrix.shape
-    columns, starts = (
-        np.tile(np.arange(width, dtype=np.int32), lines),
-        np.arange(lines + 1, dtype=np.int32) * width,
-    )
-    return kind((matrix.ravel(), columns, starts), shape=matrix.shape)

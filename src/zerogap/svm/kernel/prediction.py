@@ -16,7 +16,8 @@ from zerogap.backends.remote import RemoteRows
 from zerogap.runtime.jit import compiled
 from zerogap.runtime.threads import parallel_map, spans
 from zerogap.svm.kernel.coefficients import Coefficients
-from zerogap.svm.kernel.space import call_kernel, count_rows, far_origin, moved, take_rows
+from zerogap.svm.kernel.samples import call_kernel, count_rows, take_rows
+from zerogap.svm.kernel.space import far_origin, moved
 
 _BRIEF_NANOSECONDS = 3e5
 """Below this, float32 saves less than its preparation costs."""

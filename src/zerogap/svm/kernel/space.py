@@ -1,13 +1,10 @@
 """From an estimator's kernel parameters and its data to the backend that computes with them."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils import _safe_indexing
 
 from zerogap.arrays import Array, Matrix, spread_rows
 from zerogap.backends import cuda
@@ -18,50 +15,7 @@ from zerogap.backends.cpu.supplied import CalledGram, StoredGram
 from zerogap.backends.kernel import Kernel
 from zerogap.backends.remote import RemoteRows
 from zerogap.checking.definiteness import is_shown_semidefinite
-from zerogap.svm.kernel.rows import RowSummary
-
-
-def resolve_gamma(gamma: str | float, summary: RowSummary, weights: Array) -> float:
-    features = summary.X.shape[1]
-    if gamma != "scale":
-        return 1.0 / features if gamma == "auto" else float(gamma)
-    variance = summary.variance(weights)
-    if not variance < np.inf or 0 < variance < 1e-300:
-        raise ValueError(
-            f"The dual coefficients or intercepts are not finite, because the variance of X, {variance:g}, is "
-            "beyond float64. Rescale the features."
-        )
-    return 1.0 / (features * variance) if variance else 1.0
-
-
-def refuse_overflow(kernel: Kernel, summary: RowSummary) -> None:
-    """The solver squares kernel values, so they must stay within the root of float64's range."""
-    reach = summary.largest_norm * kernel.factor + abs(kernel.coef0)
-    power = {"linear": 1, "poly": kernel.degree}.get(kernel.name, 0.5)
-    if not power * math.log10(max(reach, 1.0)) < 140:
-        raise ValueError(
-            "The kernel's values overflow float64, so the dual coefficients or intercepts are not finite. "
-            "The input data may contain large values and need to be preprocessed."
-        )
-
-
-def call_kernel(function: Callable[[Any, Any], Any], left: Any, right: Any) -> Array:
-    """A user's kernel function, with its result checked."""
-    values = function(left, right)
-    values = np.ascontiguousarray(values.toarray() if sp.issparse(values) else values, dtype=np.float64)
-    if values.shape != (expected := (count_rows(left), count_rows(right))):
-        raise ValueError(f"The kernel function returned shape {values.shape}; expected {expected}.")
-    if not np.isfinite(values).all():
-        raise ValueError("The kernel function returned NaN or infinity.")
-    return values
-
-
-def count_rows(X: Any) -> int:
-    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
-
-
-def take_rows(X: Any, rows: Array) -> Any:
-    return X[rows] if isinstance(X, np.ndarray | RemoteRows) else _safe_indexing(X, rows)
+from zerogap.svm.kernel.samples import call_kernel, count_rows, take_rows
 
 
 def far_origin(X: Matrix) -> Array | None:

@@ -12,12 +12,12 @@ from zerogap.backends.base import Gram
 from zerogap.checking.audit import blank_verdicts
 from zerogap.checking.batch import Batch
 from zerogap.runtime.threads import parallel_map
-from zerogap.solvers.problem import DualProblem
 from zerogap.solvers.working_set.loop import Settings, solve
 from zerogap.solvers.working_set.start import start_from_sample
 from zerogap.svm.kernel.coefficients import Coefficients, collect
 from zerogap.svm.kernel.formulation import Formulation
 from zerogap.svm.kernel.holding import shares, will_be_crowded
+from zerogap.svm.kernel.through_features import solve_through_features
 
 Guess = Callable[[Array, Batch], Array]
 """Gives a feasible start for (problem numbers, their batch)."""
@@ -51,7 +51,7 @@ def train(
         spent = (
             None
             if features is None
-            else _solve_through(features, batch, start, problems, settings, gram.threads)
+            else solve_through_features(features, batch, start, problems, settings, gram.threads)
         )
         solution = solve(gram, batch, start, settings, problems, spent)
         verdicts[problems], steps[problems] = solution.verdicts, solution.steps
@@ -85,24 +85,3 @@ def map_batches(
         return parallel_map(lambda batch: run(gram, batch, own), batches, gram.threads, delegate=at_once)
 
     return list(chain.from_iterable(map(run_share, shares(gram, formulation, crowded, settings.cache_bytes))))
-
-
-def _solve_through(
-    features: Matrix, batch: Batch, start: Array, problems: Array, settings: Settings, threads: int
-) -> Array:
-    """Replace `start` by the solution wherever a linear solver suits, and return the iterations spent."""
-    from zerogap.solvers.linear.low_rank import solve_low_rank, suits
-
-    spent = np.zeros(batch.problems, np.int64)
-    sides = np.arange(0, len(start), len(batch.rows))[:, None]
-    for index in (np.diff(batch.bounds) > 200).nonzero()[0]:
-        slots = np.arange(*batch.bounds[index : index + 2])
-        own = (sides + slots).ravel()
-        split = int(batch.group[own].argmax())
-        rows, bounds = np.tile(batch.rows[slots], len(sides)), (batch.lower[own], batch.upper[own])
-        problem = DualProblem(rows, batch.target[own], *bounds, start[own], split, batch.relative)
-        # A hard margin may not exist; the working-set solver finds the ray that shows it.
-        if np.isfinite(bounds).all() and suits(features, problem):
-            arguments = settings.tol, settings.limits, threads, int(problems[index])
-            start[own], spent[index] = solve_low_rank(features, problem, *arguments)
-    return spent

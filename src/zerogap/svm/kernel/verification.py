@@ -16,12 +16,14 @@ from zerogap.checking.audit import Audit, blank_verdicts, certificates
 from zerogap.checking.batch import Batch
 from zerogap.errors import InputError
 from zerogap.runtime.threads import parallel_map, serial_blas, thread_count
+from zerogap.svm.kernel.attributes import coefficients_of, kernel_of
 from zerogap.svm.kernel.coefficients import Coefficients, SlotReader, snap_to_bounds
-from zerogap.svm.kernel.estimator import KernelSVM, coefficients_of, kernel_of
+from zerogap.svm.kernel.estimator import KernelSVM
 from zerogap.svm.kernel.formulation import Examples, Formulation
 from zerogap.svm.kernel.holding import is_crowded, shares
 from zerogap.svm.kernel.prediction import linear_normals
-from zerogap.svm.kernel.space import Space, build_space, call_kernel, count_rows, take_rows
+from zerogap.svm.kernel.samples import call_kernel, count_rows, take_rows
+from zerogap.svm.kernel.space import Space, build_space
 from zerogap.svm.validation import check_weights
 
 _COMPARED_ROWS = 128

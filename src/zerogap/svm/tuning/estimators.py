@@ -18,7 +18,8 @@ from zerogap.svm import validation as rules
 from zerogap.svm.classifiers import SVC
 from zerogap.svm.kernel.estimator import RULES as _ESTIMATOR_RULES
 from zerogap.svm.kernel.rows import summarise
-from zerogap.svm.kernel.space import call_kernel, count_rows, resolve_gamma
+from zerogap.svm.kernel.samples import call_kernel, count_rows
+from zerogap.svm.kernel.scale import resolve_gamma
 from zerogap.svm.regressors import SVR
 from zerogap.svm.tuning.grid import c_values, gamma_values, target_size
 from zerogap.svm.tuning.results import tabulate

@@ -17,10 +17,12 @@ from zerogap.checking.audit import certificates
 from zerogap.runtime.limits import Limits
 from zerogap.runtime.threads import parallel_map
 from zerogap.solvers.working_set.loop import Settings
+from zerogap.svm.kernel.attributes import kernel_of
 from zerogap.svm.kernel.coefficients import collect
-from zerogap.svm.kernel.estimator import POLISHED_ROWS, kernel_of
+from zerogap.svm.kernel.estimator import POLISHED_ROWS
 from zerogap.svm.kernel.rows import summarise
-from zerogap.svm.kernel.space import Space, build_space, refuse_overflow, resolve_gamma
+from zerogap.svm.kernel.scale import refuse_overflow, resolve_gamma
+from zerogap.svm.kernel.space import Space, build_space
 from zerogap.svm.tuning.abreast import Abreast
 from zerogap.svm.tuning.ladder import Ladder
 from zerogap.svm.tuning.paths import Trial

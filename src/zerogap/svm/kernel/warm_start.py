@@ -1,0 +1,37 @@
+"""Starting a fit from the last one. Any feasible start is sound, so nothing here needs the data to be the same."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from zerogap.arrays import Array
+from zerogap.checking.batch import Batch
+from zerogap.svm.kernel.coefficients import Coefficients, SlotReader, snap_to_bounds
+from zerogap.svm.kernel.formulation import Formulation
+from zerogap.svm.kernel.training import Guess
+
+
+@dataclass(frozen=True)
+class LastFit:
+    coefficients: Coefficients
+    rows: int
+    growth: float
+    """The new C over the old."""
+
+    def guess(self, formulation: Formulation) -> Guess | None:
+        """None unless the last fit's rows can be the first of these."""
+        examples = formulation.examples
+        if self.rows > len(examples.caps) or len(self.coefficients.counts) != examples.classes:
+            return None
+        read = SlotReader(self.coefficients, formulation)
+
+        def guess(problems: Array, batch: Batch) -> Array:
+            old = read(problems, batch)
+            if 0 < self.growth < np.inf and self.growth != 1:
+                # Multipliers at their cap follow C; the others do not.
+                capped = np.abs(old) * self.growth >= (1 - 1e-9) * formulation.caps[batch.rows]
+                follows = np.add.reduceat(np.abs(old) * (capped - 0.5), batch.bounds[:-1]) > 0
+                old *= np.where(follows, self.growth, 1.0).repeat(np.diff(batch.bounds))
+            return snap_to_bounds(batch, formulation.resume(batch, old))
+
+        return guess
