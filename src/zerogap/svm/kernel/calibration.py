@@ -5,11 +5,13 @@ and the solver's own values for the held-out slots are their predictions.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from zerogap.arrays import Array
+from zerogap.arrays import Array, bounds_of
 from zerogap.backends.base import Gram
+from zerogap.checking.batch import Batch
 from zerogap.solvers.working_set.loop import Settings, estimate
 from zerogap.svm.kernel.coefficients import Coefficients, SlotReader, snap_to_bounds
 from zerogap.svm.kernel.formulation import Formulation
@@ -18,6 +20,7 @@ from zerogap.svm.kernel.training import map_batches
 from zerogap.svm.probability import fit_sigmoids
 
 FOLDS = 5
+_SMALL_SLOTS = 3000
 _FOLD_TOL = 0.1
 """A fold's decision values need only be good to a small part of the margin."""
 _CERTAIN_SLOPE = -20.0
@@ -46,14 +49,21 @@ def calibrate(
         batch = formulation.batch(problems)
         stored = read(problems, batch)
         beta = snap_to_bounds(batch, formulation.resume(batch, stored))
-        batches = [fold.batch(problems) for fold in folds]
+        # A small problem's time is the rounds' fixed costs, which folds solved side by side share.
+        abreast = FOLDS if len(beta) <= _SMALL_SLOTS else 1
+        whole, beta = _side_by_side([batch] * abreast), np.tile(beta, abreast)
+        batches = [
+            _side_by_side([fold.batch(problems) for fold in folds[first : first + abreast]])
+            for first in range(0, FOLDS, abreast)
+        ]
         variants = ((own, formulation.resume(own, beta)) for own in batches)
-        decisions, places = np.empty(len(beta)), fold_of[batch.rows]
-        for fold, (solved, values, thresholds) in enumerate(estimate(gram, batch, beta, variants, settings)):
-            held = (places == fold).nonzero()[0]
-            owners = batch.bounds.searchsorted(held, side="right") - 1
-            divisors, intercepts = formulation.read(batch, solved, thresholds)
-            decisions[held] = values[held] / divisors[owners] + intercepts[owners]
+        decisions, places = np.empty(len(stored)), fold_of[batch.rows]
+        for turn, (solved, values, thresholds) in enumerate(estimate(gram, whole, beta, variants, settings)):
+            copies, held = (places == np.arange(abreast)[:, None] + turn * abreast).nonzero()
+            slots = copies * len(places) + held
+            owners = whole.bounds.searchsorted(slots, side="right") - 1
+            divisors, intercepts = formulation.read(whole, solved, thresholds)
+            decisions[held] = values[slots] / divisors[owners] + intercepts[owners]
         fitted = np.empty((len(problems), 2))
         fit_sigmoids(batch.bounds, decisions, batch.upper > 0, weights[batch.rows], fitted)
         sigmoids[problems] = fitted
@@ -61,3 +71,11 @@ def calibrate(
     loose = replace(settings, tol=max(settings.tol, _FOLD_TOL))
     map_batches(run, gram, formulation, loose, is_crowded(coefficients, formulation))
     return sigmoids[:, 0].copy(), sigmoids[:, 1].copy()
+
+
+def _side_by_side(batches: list[Batch]) -> Batch:
+    """One batch of all these classification problems."""
+    names = "rows", "target", "lower", "upper", "group", "totals"
+    joined: Any = {name: np.concatenate([getattr(batch, name) for batch in batches]) for name in names}
+    sizes = np.concatenate([batch.bounds[1:] - batch.bounds[:-1] for batch in batches])
+    return batches[0]._replace(bounds=bounds_of(sizes), **joined)
