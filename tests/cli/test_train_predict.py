@@ -299,6 +299,18 @@ def test_a_new_process_skips_unused_libraries_and_loses_no_output(run, iris):
     assert subprocess.run([*command, "absent"], capture_output=True).returncode == 1
 
 
+@pytest.mark.parametrize(
+    "words", ["svm-predict iris.txt m out", "predict m iris.txt", "train iris.csv -o m.zg"]
+)
+def test_other_commands_skip_them_too(run, iris, words):
+    dump_svmlight_file(iris[list("abcd")], np.arange(150) // 50, "iris.txt")
+    run("svm-train iris.txt m")
+    command = [sys.executable, "-X", "importtime", "-m", "zerogap", *words.split()]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "sklearn.utils" in imports
+    assert "scipy.stats." not in imports
+
+
 @pytest.mark.parametrize("also", ["pass", "from scipy.stats.distributions import norm"])
 def test_a_deferred_library_is_there_when_scikit_learn_needs_it(also):
     script = f"""

@@ -70,9 +70,10 @@ def run(argv: Sequence[str]) -> int:
 def _predict(model: "LibsvmModel", data: "LibsvmData", with_chances: bool) -> "tuple[Array, Array | None]":
     import numpy as np
 
-    from zerogap.io.libsvm_estimators import estimator_in_file_order
-    from zerogap.io.libsvm_probability import normal_probabilities
-    from zerogap.svm.resizing import matched_in_width
+    with quick_imports():
+        from zerogap.io.libsvm_estimators import estimator_in_file_order
+        from zerogap.io.libsvm_probability import normal_probabilities
+        from zerogap.svm.resizing import matched_in_width
 
     if model.header["nr_class"][0] == 1:
         rows = len(data.labels)

@@ -64,6 +64,8 @@ def is_storable(value: Any) -> bool:
 
 def _pack(value: Any, arrays: list[Array]) -> Any:
     """`value` as JSON. Each array's bytes are appended to `arrays`."""
+    if type(value) is float and math.isfinite(value):  # most of a many-class model's certificates
+        return value
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
