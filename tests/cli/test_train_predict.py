@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 import sklearn.svm
 from sklearn.datasets import dump_svmlight_file, load_diabetes, load_iris
 from sklearn.impute import SimpleImputer
@@ -294,7 +295,8 @@ def test_a_new_process_skips_unused_libraries_and_loses_no_output(run, iris):
     result = subprocess.run([*command, "iris.txt"], capture_output=True, text=True, env=environment)
     assert (result.returncode, result.stdout) == (0, expected)
     assert "sklearn.utils" in result.stderr
-    assert "pandas.core" not in result.stderr
+    if not sklearn.__version__.startswith("1.6."):  # which reads pandas' version as it is imported
+        assert "pandas.core" not in result.stderr
     assert "scipy.stats." not in result.stderr
     assert subprocess.run([*command, "absent"], capture_output=True).returncode == 1
 
