@@ -11,12 +11,15 @@ from tests.svm.oracle import binary_problems, gram
 from zerogap import SVC, NotSeparableError, verify
 
 
-def random_problem(seed, sizes):
+def random_problem(seed, sizes, classes=None):
     rng = np.random.default_rng(seed)
     rows, features = rng.integers(*sizes), rng.choice([1, 2, 3, 5, 10, 40])
-    y = rng.integers(rng.choice([2, 2, 3]), size=rows)
+    y = rng.integers(classes or rng.choice([2, 2, 3]), size=rows)
     y[:2] = 0, 1
-    X = rng.normal(size=(rows, features)) + rng.choice([0, 1, 3, 10]) * rng.normal(size=(3, features))[y]
+    X = (
+        rng.normal(size=(rows, features))
+        + rng.choice([0, 1, 3, 10]) * rng.normal(size=(classes or 3, features))[y]
+    )
     if rng.random() < 0.25:
         X = X.round()
     if rng.random() < 0.2:
@@ -34,7 +37,7 @@ def random_problem(seed, sizes):
         weights = (
             rng.integers(4, size=rows).astype(float) if weights == "whole" else 10 ** rng.uniform(-3, 3, rows)
         )
-        weights[[np.argmax(y == label) for label in range(3)]] = 1.0
+        weights[[np.argmax(y == label) for label in range(classes or 3)]] = 1.0
     parameters = {
         "kernel": str(rng.choice(["linear", "poly", "rbf", "rbf", "sigmoid"])),
         "C": 10 ** rng.uniform(-6, 10) if rng.random() < 0.9 else np.inf,
@@ -58,8 +61,8 @@ def check_proof(error, model, X, y):
     assert signed[rows] @ K @ signed[rows] <= error.distance**2 + 1e-17 * np.abs(K).max()
 
 
-def check_random_problem(seed, sizes, wide=False, **options):
-    X, y, weights, parameters, sparse = random_problem(seed, sizes)
+def check_random_problem(seed, sizes, wide=False, classes=None, **options):
+    X, y, weights, parameters, sparse = random_problem(seed, sizes, classes)
     if wide:
         rng = np.random.default_rng(seed)
         X = X @ rng.normal(size=(X.shape[1], 170)) / 13 + rng.choice([0, 0.05]) * X.std() * rng.normal(
@@ -107,3 +110,8 @@ def test_problems_beyond_the_polished_size(seed):
 @pytest.mark.parametrize("seed", range(6550, 6590))
 def test_rows_so_long_that_the_matrix_is_held(seed):
     check_random_problem(seed, (20, 200), wide=True)
+
+
+@pytest.mark.parametrize("seed", range(7008, 7020))
+def test_many_small_pairs_beyond_the_polished_size(seed):
+    check_random_problem(seed, (700, 900), wide=seed % 2, classes=9)

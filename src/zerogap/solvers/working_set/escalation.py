@@ -19,6 +19,14 @@ class Failures:
     dual: float = -math.inf
     violation: float = math.inf
     strikes: int = 0
+    restarts: int = 0
+
+    def may_start_afresh(self) -> bool:
+        """Forget the figures of a β that was not feasible, unless that keeps happening."""
+        if self.restarts == _STRIKES:
+            return False
+        self.dual, self.violation, self.strikes, self.restarts = -math.inf, math.inf, 0, self.restarts + 1
+        return True
 
     def escalate(self, own: np.void, verdict: np.void, tol: float, slots: int) -> bool:
         """Prepare the problem's `PROGRESS` for another descent. False if it must be given up."""

@@ -17,6 +17,7 @@ from zerogap.backends.base import Blocks, Gram, Newton, Product
 from zerogap.backends.rounding import PESSIMISM
 from zerogap.checking.audit import Audit
 from zerogap.checking.batch import Batch
+from zerogap.checking.kkt import FEASIBILITY
 from zerogap.runtime.limits import Limits
 from zerogap.solvers.working_set import rounds
 from zerogap.solvers.working_set.escalation import Failures
@@ -269,4 +270,22 @@ class _Solver:
         if self.settings.is_hopeless is not None and self.settings.is_hopeless(self.batch.net(self.beta)):
             return False
         failures = self.failures.setdefault(problem, Failures())
+        if verdict["dual_infeasibility"] > FEASIBILITY and failures.may_start_afresh():
+            self._restore_totals(problem)
+            return True
         return failures.escalate(self.progress[problem], verdict, self.settings.tol, self.sizes[problem, 0])
+
+    def _restore_totals(self, problem: int) -> None:
+        """Multipliers that were once huge leave their rounding in the sums, which no step changes."""
+        batch, change = self.batch, np.zeros(len(self.beta))
+        slots = batch.slots(np.array([problem]))
+        variables = (np.arange(0, len(self.beta), len(self.values))[:, None] + slots).ravel()
+        for which in np.unique(batch.group[variables]):
+            own = variables[batch.group[variables] == which]
+            beta, missing = self.beta[own], batch.totals[problem, which] - self.beta[own].sum()
+            rooms = batch.upper[own] - beta if missing > 0 else beta - batch.lower[own]
+            i = own[np.minimum(rooms, np.abs(beta)).argmax()]
+            moved = np.clip(self.beta[i] + missing, batch.lower[i], batch.upper[i])
+            change[i], self.beta[i] = moved - self.beta[i], moved
+        self.progress["precise"][problem] = True
+        self.values[slots] += self.gram.multiply(batch.product(slots, change), True)[0]
