@@ -19,9 +19,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import zerogap
-from benchmarks.sweep.files import Folder, verdict, write_csv, write_libsvm
+from benchmarks.sweep.files import Folder, write_csv, write_libsvm
 from benchmarks.sweep.inputs import Shape
-from benchmarks.sweep.race import Attempt, Race
+from benchmarks.sweep.race import Attempt, Race, verdict
 
 ZEROGAP = [sys.executable, "-m", "zerogap"]
 

@@ -21,7 +21,7 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 import zerogap
 from benchmarks.sweep.inputs import Shape
-from benchmarks.sweep.race import WRONG, Attempt, Race
+from benchmarks.sweep.race import Attempt, Race, verdict
 from zerogap.certificate import Certificate
 from zerogap.io.data_files import read_training_data
 from zerogap.io.libsvm_data import LibsvmData
@@ -37,10 +37,6 @@ class Folder(TemporaryDirectory):
 
     def __truediv__(self, name):
         return Path(self.name, name)
-
-
-def verdict(is_right):
-    return "right" if is_right else WRONG
 
 
 def rounded(X):

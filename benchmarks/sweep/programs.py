@@ -13,25 +13,21 @@ import numpy as np
 
 from benchmarks.sweep import program_inputs as inputs
 from benchmarks.sweep import program_peers as peers
-from benchmarks.sweep.race import WRONG, Attempt, Race
+from benchmarks.sweep.race import WRONG, Attempt, Race, verdict
 from zerogap import Program, check_solution, dualize, solve
 from zerogap.programs import check
 
 _folder = cache(tempfile.TemporaryDirectory)
 
 
-def _verdict(is_right):
-    return "right" if is_right else WRONG
-
-
 def _judged(arrays, answer):
     p, (claim, x, y) = Program(**arrays), answer
     if claim == "infeasible":
-        return _verdict(
+        return verdict(
             check.proves_infeasible(p, check.allowed_prices(np.array(y), p.row_lower, p.row_upper))
         )
     if claim == "unbounded":
-        return _verdict(check.is_improving_ray(p, check.allowed_moves(np.array(x), p.lower, p.upper)))
+        return verdict(check.is_improving_ray(p, check.allowed_moves(np.array(x), p.lower, p.upper)))
     if x is None or not np.isfinite([*x, *y]).all():
         return WRONG
     return check_solution(p, x, check.usable_prices(p, np.array(y))).status
@@ -113,7 +109,7 @@ def _written(rows, extension, quadratic=False):
 
 def _holds(p, path):
     q = Program.read(path)
-    return _verdict(q.A.nnz == p.A.nnz and np.isclose(abs(q.A).sum(), abs(p.A).sum(), rtol=1e-9))
+    return verdict(q.A.nnz == p.A.nnz and np.isclose(abs(q.A).sum(), abs(p.A).sum(), rtol=1e-9))
 
 
 def reading(rows, extension, quadratic=False):
@@ -126,7 +122,7 @@ def reading(rows, extension, quadratic=False):
             return highs.getNumNz()
 
         def entrant(read):
-            return partial(Attempt, read, lambda entries: _verdict(entries == p.A.nnz))
+            return partial(Attempt, read, lambda entries: verdict(entries == p.A.nnz))
 
         return Race(entrant(lambda: Program.read(path).A.nnz), {"HiGHS": entrant(by_highs)})
 
@@ -162,7 +158,7 @@ def command(rows, name, *options):
 
     def entrant(*words):
         run = partial(subprocess.run, [sys.executable, *words], capture_output=True, cwd=_folder().name)
-        return partial(Attempt, run, lambda result: _verdict(result.returncode == 0))
+        return partial(Attempt, run, lambda result: verdict(result.returncode == 0))
 
     def race():
         model = rows if isinstance(rows, str) else _written(rows, "mps")[1]

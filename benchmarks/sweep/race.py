@@ -11,6 +11,10 @@ from benchmarks.peers import best_time, in_child
 WRONG = "inaccurate"
 
 
+def verdict(is_right):
+    return "right" if is_right else WRONG
+
+
 @dataclass(frozen=True)
 class Attempt:
     task: Callable

@@ -153,11 +153,7 @@ class Gram(ABC):
     ) -> None:
         """Run SMO on each block, then, where `newton` allows it more steps, the active-set method."""
         dtype = np.dtype(np.float64 if precise else np.float32)
-        width = VECTOR_BYTES // dtype.itemsize
-        padded = (blocks.bounds[1:] - blocks.bounds[:-1] + (width - 1)) // width * width
-        # A stride of a power of two would map a column to a single cache set.
-        strides = padded + 16
-        ends = bounds_of(padded * strides)
+        padded, strides, ends = block_layout(blocks.bounds[1:] - blocks.bounds[:-1], dtype)
         cuts, arrays = [0, len(padded)], tuple(blocks)
         if len(padded) > 1 and ends[-1] * dtype.itemsize > _GROUP_BYTES:
             cuts[1:1] = (np.diff(ends[:-1] * dtype.itemsize // _GROUP_BYTES).nonzero()[0] + 1).tolist()
@@ -226,6 +222,15 @@ class Expansion(ABC):
     def evaluate_few(self, X: Matrix, precise: bool) -> tuple[Array, Array]:
         """The same, for too few queries to share out among threads."""
         return self.evaluate(X, precise)
+
+
+def block_layout(sizes: Array, dtype: np.dtype[Any]) -> tuple[Array, Array, Array]:
+    """For square matrices end to end: their sizes in whole vectors, their strides, and their bounds."""
+    width = VECTOR_BYTES // dtype.itemsize
+    padded = (sizes + (width - 1)) // width * width
+    # A stride of a power of two would map a column to a single cache set.
+    strides = padded + 16
+    return padded, strides, bounds_of(padded * strides)
 
 
 def target_spans(product: Product, nanoseconds: float, threads: int) -> list[tuple[int, int]]:

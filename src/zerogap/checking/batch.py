@@ -64,6 +64,10 @@ class Batch(NamedTuple):
     def slots(self, problems: Array) -> Array:
         return concatenated_ranges(self.bounds[problems], self.bounds[problems + 1] - self.bounds[problems])
 
+    def variables(self, slots: Array) -> Array:
+        """These slots' variables, one side after the other."""
+        return (np.arange(0, len(self.target), len(self.rows))[:, None] + slots).ravel()
+
     def product(self, slots: Array, beta: Array) -> Product:
         """The values of these slots, given in order of problem, from scratch."""
         net = self.net(beta)

@@ -279,7 +279,7 @@ class _Solver:
         """Multipliers that were once huge leave their rounding in the sums, which no step changes."""
         batch, change = self.batch, np.zeros(len(self.beta))
         slots = batch.slots(np.array([problem]))
-        variables = (np.arange(0, len(self.beta), len(self.values))[:, None] + slots).ravel()
+        variables = batch.variables(slots)
         for which in np.unique(batch.group[variables]):
             own = variables[batch.group[variables] == which]
             beta, missing = self.beta[own], batch.totals[problem, which] - self.beta[own].sum()

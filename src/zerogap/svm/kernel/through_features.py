@@ -15,12 +15,11 @@ def solve_through_features(
     from zerogap.solvers.linear.low_rank import DualProblem, solve_low_rank, suits
 
     spent = np.zeros(batch.problems, np.int64)
-    sides = np.arange(0, len(start), len(batch.rows))[:, None]
     for index in (np.diff(batch.bounds) > 200).nonzero()[0]:
         slots = np.arange(*batch.bounds[index : index + 2])
-        own = (sides + slots).ravel()
+        own = batch.variables(slots)
         split = int(batch.group[own].argmax())
-        rows, bounds = np.tile(batch.rows[slots], len(sides)), (batch.lower[own], batch.upper[own])
+        rows, bounds = np.resize(batch.rows[slots], len(own)), (batch.lower[own], batch.upper[own])
         problem = DualProblem(rows, batch.target[own], *bounds, start[own], split, batch.relative)
         # A hard margin may not exist; the working-set solver finds the ray that shows it.
         if np.isfinite(bounds).all() and suits(features, problem):

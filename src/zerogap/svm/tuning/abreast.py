@@ -37,9 +37,10 @@ class Abreast:
             return bounds_of(counts.ravel()), chosen.nonzero()[1]
 
         (bounds, slots), (self._wanted_bounds, asked) = listed(self._trains), listed(wanted)
-        self._wanted_rows, sides = batch.rows[asked], np.arange(0, len(batch.target), len(batch.rows))
-        variables = (sides[:, None] + slots).ravel()
-        self._caps = np.tile(caps[self._trains], len(sides)) * np.where(batch.upper[variables] > 0, 1, -1)
+        self._wanted_rows, variables = batch.rows[asked], batch.variables(slots)
+        self._caps = np.resize(caps[self._trains], len(variables)) * np.where(
+            batch.upper[variables] > 0, 1, -1
+        )
         self._beta = np.zeros(len(variables))
         self._instances = batch._replace(
             bounds=bounds,

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from zerogap.arrays import EPSILON, Array, bounds_of, concatenated_ranges
-from zerogap.backends.base import Blocks, Gram
+from zerogap.backends.base import Blocks, Gram, block_layout
 from zerogap.backends.cpu import smo
 from zerogap.backends.cpu.tiles import CANCELLATION_LIMIT
 from zerogap.checking import kkt
 from zerogap.checking.audit import Audit
 from zerogap.checking.batch import Batch
 from zerogap.runtime.jit import REORDER, compiled
-from zerogap.runtime.simd import VECTOR_BYTES, absolute, lanes, largest, load, maximum, splat
+from zerogap.runtime.simd import absolute, lanes, largest, load, maximum, splat
 from zerogap.runtime.threads import parallel_map, spans
 from zerogap.solvers.working_set.loop import Settings, solve
 from zerogap.solvers.working_set.snapping import snap_if_all_bounded
@@ -73,14 +73,9 @@ class Ladder:
 
     def _room(self, name: str, sizes: Array, kind: Any) -> tuple[Array, tuple[Array, Array]]:
         """Memory for square matrices of these sizes, and their starts and strides."""
-        width = VECTOR_BYTES // np.dtype(kind).itemsize
-        padded = -(-sizes // width) * width
-        # A stride of a power of two would map a column to a single cache set.
-        ends = bounds_of(padded * (padded + 16))
-        return self._gram.thread_space(name, int(ends[-1]), np.dtype(kind))[: ends[-1]], (
-            ends[:-1],
-            padded + 16,
-        )
+        _, strides, ends = block_layout(sizes, np.dtype(kind))
+        space = self._gram.thread_space(name, int(ends[-1]), np.dtype(kind))
+        return space[: ends[-1]], (ends[:-1], strides)
 
     def _by_slot(self, figures: Array) -> Array:
         """From one figure for each instance to (fold, slot)."""
@@ -175,7 +170,7 @@ class Ladder:
     def _hand_over(self, instances: Array, audit: Audit) -> None:
         """Have the working-set solver finish these instances."""
         whole, slots = audit.batch, audit.batch.slots(instances)
-        variables = (np.arange(self._sides)[:, None] * len(whole.rows) + slots).ravel()
+        variables = whole.variables(slots)
         target, lower, upper, group = (
             part[variables] for part in (whole.target, whole.lower, whole.upper, whole.group)
         )
